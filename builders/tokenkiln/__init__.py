@@ -1,0 +1,1 @@
+"""Build, verify and publish Hugging Face tokenizer folders."""

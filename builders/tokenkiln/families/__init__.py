@@ -1,0 +1,21 @@
+"""One module for each kind of vocabulary."""
+
+from importlib import import_module
+
+from tokenkiln.families.base import Family
+from tokenkiln.spec import Spec
+
+# Named and not imported, so that a build pays only for the library that it uses.
+FAMILIES = {
+    "bytes": ("raw_bytes", "BytesFamily"),
+    "list": ("listed", "ListFamily"),
+    "sentencepiece": ("sentencepiece", "SentencePieceFamily"),
+    "tiktoken": ("tiktoken", "TiktokenFamily"),
+    "tokenizer.json": ("tokenizer_json", "TokenizerJsonFamily"),
+}
+
+
+def open_family(spec: Spec, source: bytes | None, origin: str) -> Family:
+    module, name = FAMILIES[spec.vocabulary.kind]
+    family: type[Family] = getattr(import_module(f"{__name__}.{module}"), name)
+    return family(spec, source, origin)

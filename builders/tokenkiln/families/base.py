@@ -1,0 +1,95 @@
+"""What the build and the verification need from each kind of vocabulary."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+from tokenkiln.families.stages import Json
+from tokenkiln.spec import Spec
+from tokenkiln_templates.code.kiln_engine import Engine
+from tokenkiln_templates.code.kiln_layout import Layout, Template
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """What a source says about itself. The spec overrides it."""
+
+    roles: dict[str, str] = field(default_factory=dict)  # "bos" → the token's text
+    special: list[str] = field(default_factory=list)  # Pieces that are special tokens.
+    ordinary: list[str] = field(default_factory=list)  # Pieces that are plain added tokens.
+    flags: dict[str, dict[str, bool]] = field(default_factory=dict)  # Text → lstrip and the like.
+    single: Template | None = None  # In the vocabulary's own ids.
+    pair: Template | None = None
+
+
+class Native(ABC):
+    """The source of expected ids: the library called directly, or the definition written out.
+
+    It shares no code with the shipped engine or the conversion, so it cannot share a mistake.
+    """
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]:
+        """The vocabulary's own ids for text that holds no special token."""
+
+    @abstractmethod
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text of the vocabulary's own ids, none of which is a special token's."""
+
+    @abstractmethod
+    def texts(self) -> Iterable[str]:
+        """Short texts that between them use every piece, merge and normaliser rule."""
+
+    def near_tie(self, expected: Sequence[int], actual: Sequence[int]) -> bool:
+        """Whether two splits of one text, in own ids, differ only by the library's rounding."""
+        return False
+
+
+class Family(ABC):
+    """Subclasses check their source when made, and raise InputError naming `origin`."""
+
+    engine_class: ClassVar[type[Engine]]
+    requirement: str | None = None  # The package that the slow class needs.
+    source_name: str  # The source's file name in the folder.
+    source: bytes  # As shipped: the same however the user's copy was saved. May be empty.
+    options: dict[str, Any]  # For the engine; plain literals only.
+    needs_code = False  # True where no tokenizer.json can exist.
+    shares_ids = False  # Whether a special token may lie on a piece's id.
+
+    def __init__(self, spec: Spec, source: bytes | None, origin: str) -> None:
+        self.spec, self.origin = spec, origin
+        self.source, self.options = source or b"", {}
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.engine_class(self.source, self.options)
+
+    @cached_property
+    def pieces(self) -> dict[int, str]:
+        return self.engine.pieces()
+
+    def resolved_spec(self) -> Spec:
+        """The spec that gives the same folder from `source`. The caller sets file and sha256."""
+        return self.spec
+
+    def inherited(self) -> Inherited:
+        return Inherited()
+
+    def placeholder(self) -> str:
+        """A name with {id} in it that no text encodes to."""
+        return "<unused {id}>"
+
+    def fit(self, layout: Layout, roles: dict[str, int]) -> None:  # noqa: B027
+        """Complete `options` from the layout, or raise InputError if the two do not go together."""
+
+    @abstractmethod
+    def pipeline(self, layout: Layout, names: list[str]) -> Json:
+        """tokenizer.json's normalizer, pre_tokenizer, decoder and model; or raise InexactError.
+
+        `names` has the name of every id in the folder. A "post_processor", if given, is kept.
+        """
+
+    @abstractmethod
+    def native(self) -> Native: ...

@@ -1,0 +1,70 @@
+"""The parts of a tokenizer.json, as plain data in format 1.0."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def escape(text: str) -> str:
+    """A regex for this text that Oniguruma, Rust, JavaScript and Python all read the same."""
+    return "".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in text)
+
+
+def replace(regex: str, content: str) -> Json:
+    return {"type": "Replace", "pattern": {"Regex": regex}, "content": content}
+
+
+def split(regex: str, behavior: str = "Isolated", *, invert: bool = False) -> Json:
+    return {"type": "Split", "pattern": {"Regex": regex}, "behavior": behavior, "invert": invert}
+
+
+def pipeline(
+    model: Json,
+    *,
+    normalizers: Sequence[Json] = (),
+    pre_tokenizers: Sequence[Json] = (),
+    decoders: Sequence[Json] = (),
+) -> Json:
+    def chain(key: str, steps: Sequence[Json]) -> Json | None:
+        return {"type": "Sequence", key: list(steps)} if steps else None
+
+    # A lone step stays in a Sequence too: 4.57 rewrites add_prefix_space on a bare one.
+    return {
+        "normalizer": chain("normalizers", normalizers),
+        "pre_tokenizer": chain("pretokenizers", pre_tokenizers),
+        "decoder": decoders[0] if len(decoders) == 1 else chain("decoders", decoders),
+        "model": model,
+    }
+
+
+def bpe_model(names: Sequence[str], merges: Iterable[Sequence[str]], **options: Any) -> Json:
+    """Special tokens are among `names`, or ids after a gap would be renumbered on loading."""
+    pairs = list(merges)
+    # Old readers know only the "a b" form, which cannot hold a space.
+    spaced = any(" " in left or " " in right for left, right in pairs)
+    return {
+        "type": "BPE",
+        **options,
+        "vocab": {name: i for i, name in enumerate(names)},
+        "merges": [list(pair) if spaced else " ".join(pair) for pair in pairs],
+    }
+
+
+def final_parts(piece: str, rank: Mapping[str, float]) -> list[str]:
+    """Merge a piece's characters as the native BPE does, until two parts are left or none merge.
+
+    A piece is built in the same order whatever surrounds it, so this one merge is all it needs.
+    """
+    parts, never = list(piece), float("inf")
+    ranks = [rank.get(left + right, never) for left, right in pairwise(parts)]
+    while len(parts) > 2 and (best := min(ranks)) != never:
+        at = ranks.index(best)
+        merged = parts[at] = parts[at] + parts.pop(at + 1)
+        del ranks[at]
+        if at:
+            ranks[at - 1] = rank.get(parts[at - 1] + merged, never)
+        if at < len(ranks):
+            ranks[at] = rank.get(merged + parts[at + 1], never)
+    return parts

@@ -1,0 +1,191 @@
+"""Give every token its id: offset, special tokens, gaps, size and framing, for every family."""
+
+import re
+from dataclasses import dataclass
+
+from tokenkiln.errors import InputError
+from tokenkiln.families.base import Family
+from tokenkiln.limits import MAX_IDS
+from tokenkiln.spec import ROLES, Spec
+from tokenkiln.spec.model import TokenTable
+from tokenkiln_templates.code.kiln_layout import Layout, Template
+
+_FRAMING_WORD = re.compile(r"(.+?)(?::(\d))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A tokenizer with every id settled. All later stages read this."""
+
+    spec: Spec
+    family: Family
+    layout: Layout
+    names: list[str]
+    roles: dict[str, int]
+    special: frozenset[int]
+    flags: dict[str, dict[str, bool]]
+
+    @property
+    def code_only(self) -> bool:
+        return self.spec.code_only or self.family.needs_code
+
+    @property
+    def matched(self) -> dict[str, int]:
+        """The tokens that are found in text before the vocabulary sees it."""
+        hidden = frozenset() if self.spec.special.match else self.special
+        return {text: i for i, text in self.layout.added.items() if i not in hidden}
+
+
+class _Ids:
+    """The ids given out so far."""
+
+    def __init__(self, family: Family, origin: str) -> None:
+        vocabulary = family.spec.vocabulary
+        self.family, self.origin = family, origin
+        self.moved = {own_id: new_id for own_id, new_id in vocabulary.remap}  # noqa: C416
+        if stray := self.moved.keys() - family.pieces.keys():
+            raise self.error("vocabulary.remap", f"the vocabulary has no id {min(stray)}")
+        self.own_id = {name: i for i, name in family.pieces.items()}
+        self.piece_at = {self.place_of(i): name for i, name in family.pieces.items()}
+        if len(self.piece_at) < len(family.pieces):
+            name = min(self.own_id.keys() - self.piece_at.values())
+            raise self.error("vocabulary.remap", f"{name!r} shares its id; move the other too")
+        self.end = max(self.piece_at) + 1
+        self.added: dict[int, str] = {}
+        self.id_of: dict[str, int] = {}
+        self.next_free = self.end
+
+    def error(self, field: str, problem: str) -> InputError:
+        return InputError(f"{self.origin}: {field}: {problem}")
+
+    def place_of(self, own_id: int) -> int:
+        return self.moved.get(own_id, own_id + self.family.spec.vocabulary.offset)
+
+    def find(self, text: str) -> int | None:
+        if text in self.id_of or text not in self.own_id:
+            return self.id_of.get(text)
+        place = self.place_of(self.own_id[text])
+        return None if place in self.added else place
+
+    def stated(self, field: str, token: TokenTable) -> int | None:
+        if token.replaces is None:
+            return token.id if token.slot is None else self.end + token.slot
+        if token.replaces not in self.own_id:
+            raise self.error(field, f"the vocabulary has no token {token.replaces!r} to replace")
+        return self.place_of(self.own_id[token.replaces])
+
+    def give(self, field: str, text: str, place: int) -> None:
+        if self.id_of.setdefault(text, place) != place:
+            raise self.error(field, f"{text!r} has ids {self.id_of[text]} and {place}; keep one")
+        if self.added.setdefault(place, text) != text:
+            raise self.error(field, f"{self.added[place]!r} already has id {place}; use another")
+        if text in self.own_id and self.place_of(self.own_id[text]) != place:
+            self.moved[self.own_id[text]] = place  # Its old id becomes a placeholder.
+        self.next_free = max(self.next_free, place + 1)
+
+
+def plan(family: Family, origin: str) -> Plan:
+    """`origin` names the spec, for messages."""
+    spec, inherited, ids = family.spec, family.inherited(), _Ids(family, origin)
+    specials = [(f"special.{role}", token) for role, token in spec.special.by_role().items()]
+    specials += [(f"special.extra[{n}]", token) for n, token in enumerate(spec.special.extra)]
+    ordinary = [(f"add_tokens[{n}]", token) for n, token in enumerate(spec.add_tokens)]
+
+    renamable = {*inherited.special, *inherited.ordinary}
+    for field, token in specials + ordinary:
+        if (place := ids.stated(field, token)) is None:
+            continue
+        piece = ids.piece_at.get(place, token.text)
+        if piece != token.text and piece not in renamable and not family.shares_ids:
+            raise ids.error(
+                field, f"id {place} is the piece {piece!r}; use a free id, or set vocabulary.offset"
+            )
+        ids.give(field, token.text, place)
+    reserved = _reserve(ids)
+    for text in [*inherited.special, *inherited.ordinary]:
+        if (place := ids.find(text)) is not None:
+            ids.give("vocabulary", text, place)
+    for field, token in specials + ordinary:
+        place = ids.find(token.text)
+        ids.give(field, token.text, ids.next_free if place is None else place)
+
+    role_texts = inherited.roles | {r: token.text for r, token in spec.special.by_role().items()}
+    roles = {r: ids.id_of[role_texts[r]] for r in ROLES if role_texts.get(r) in ids.id_of}
+    special_texts = {*inherited.special, *reserved, *(token.text for _, token in specials)}
+    single, pair = _templates(ids, roles)
+    layout = Layout(
+        size=_size(ids),
+        offset=spec.vocabulary.offset,
+        moved=dict(sorted(ids.moved.items())),
+        added=dict(sorted(ids.added.items())),
+        placeholder=family.placeholder(),
+        single=single,
+        pair=pair,
+    )
+    names = layout.names(family.pieces)
+    if len(set(names)) < len(names):
+        raise ids.error("vocabulary", f"a token is spelt like {layout.placeholder!r}; rename it")
+    family.fit(layout, roles)
+    special = frozenset(i for i, text in layout.added.items() if text in special_texts)
+    return Plan(spec, family, layout, names, roles, special, inherited.flags)
+
+
+def _reserve(ids: _Ids) -> list[str]:
+    reserved = ids.family.spec.special.reserved
+    if reserved is None:
+        return []
+    _check_limit(ids, ids.end + reserved.count)
+    free = [n for n in range(reserved.count) if ids.end + n not in ids.added]
+    texts = [reserved.text.replace("{n}", str(n)) for n in free]
+    for n, text in zip(free, texts, strict=True):
+        ids.give("special.reserved", text, ids.end + n)
+    return texts
+
+
+def _check_limit(ids: _Ids, size: int) -> int:
+    if size > MAX_IDS:
+        raise ids.error("size", f"this needs {size:,} ids, and the limit is {MAX_IDS:,}")
+    return size
+
+
+def _size(ids: _Ids) -> int:
+    spec, needed = ids.family.spec, ids.next_free
+    if spec.size is not None and spec.size < needed:
+        raise ids.error("size", f"the highest id is {needed - 1}, so use {needed} or more")
+    return _check_limit(ids, -(-(spec.size or needed) // spec.size_multiple) * spec.size_multiple)
+
+
+def _templates(ids: _Ids, roles: dict[str, int]) -> tuple[Template, Template]:
+    framing, inherited = ids.family.spec.framing, ids.family.inherited()
+
+    def parse(field: str, words: str, texts: list[str]) -> Template:
+        steps: list[tuple[str | int, int]] = []
+        for match in filter(None, map(_FRAMING_WORD.fullmatch, words.split())):
+            word, type_id = match[1], int(match[2] or 0)
+            if word in ("$A", "$B"):
+                steps.append((word[1], type_id))
+            elif word[0] == "$" and word[1:] in ROLES:
+                if word[1:] not in roles:
+                    raise ids.error(field, f"there is no {word[1:]} token; set special.{word[1:]}")
+                steps.append((roles[word[1:]], type_id))
+            elif (place := ids.find(word)) is not None:
+                steps.append((place, type_id))
+            else:
+                raise ids.error(field, f"{word!r} is not a token; add it to special.extra")
+        if [what for what, _ in steps if isinstance(what, str)] != texts:
+            raise ids.error(field, f"write {' and then '.join('$' + t for t in texts)}, once")
+        return steps
+
+    def placed(template: Template) -> Template:
+        return [(ids.place_of(w) if isinstance(w, int) else w, t) for w, t in template]
+
+    single: Template = [("A", 0)]
+    if framing.single:
+        single = parse("framing.single", framing.single, ["A"])
+    elif inherited.single:
+        single = placed(inherited.single)
+    if framing.pair:
+        return single, parse("framing.pair", framing.pair, ["A", "B"])
+    if inherited.pair and not framing.single:
+        return single, placed(inherited.pair)
+    return single, [*single, *(("B" if what == "A" else what, 1) for what, _ in single)]

@@ -1,0 +1,82 @@
+"""A path or a Hub file → bytes, and bytes → text, with the usual accidents named."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from tokenkiln.errors import InputError
+from tokenkiln.limits import MAX_SOURCE_BYTES
+
+HUB_FILE = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?(?:/(?P<file>.+))?")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_WEB_PAGE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype html|<html[\s>].*<(?:head|body)\b.*</)", re.I | re.S
+)
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def locate(file: str, base: Path) -> Path:
+    """The local path of a file that a spec in `base` names. A Hub file is downloaded."""
+    if not file.startswith("hf://"):
+        return base / file
+    address = HUB_FILE.fullmatch(file)
+    if not address or not address["file"]:
+        raise InputError(f"{file}: write a Hub file as hf://owner/repo@revision/file")
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(address["repo"], address["file"], revision=address["revision"]))
+    except Exception as error:  # Its HTTP library, and so its errors, change between releases.
+        raise InputError(f"{file} could not be downloaded: {error}") from None
+
+
+def read_file(path: Path, limit: int = MAX_SOURCE_BYTES) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file")
+        if (size := path.stat().st_size) > limit:
+            raise InputError(f"{path} has {size:,} bytes, and the limit is {limit:,}")
+        data = path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    if not data:
+        raise InputError(f"{path} is empty; copy or download it again")
+    if data.startswith(_LFS_POINTER):
+        raise InputError(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
+    if _WEB_PAGE.match(data[:4096]):
+        raise InputError(f"{path} is an HTML page, not the file itself; download the raw file")
+    return data
+
+
+def decode_text(data: bytes, origin: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{origin}, line {line}: not UTF-8; save the file as UTF-8") from None
+
+
+def parse_json(data: bytes, origin: str) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise InputError(f"{origin}: the key {key!r} appears twice; remove one")
+        return found
+
+    try:
+        return json.loads(decode_text(data, origin), object_pairs_hook=unique)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{origin} is not valid JSON, or is cut short: {error}") from None
+
+
+def json_bytes(value: Any, *, indent: int | None = 2) -> bytes:
+    separators = None if indent else (",", ":")
+    return (
+        json.dumps(value, ensure_ascii=False, indent=indent, separators=separators) + "\n"
+    ).encode()

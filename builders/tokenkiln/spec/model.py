@@ -1,0 +1,172 @@
+"""What a tokenizer is. Docstrings under fields become the JSON Schema's descriptions."""
+
+import keyword
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from tokenkiln.limits import MAX_IDS
+from tokenkiln.spec.base import Id, Table, Text, VocabularyTable
+from tokenkiln.spec.listed import ListVocabulary
+
+ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+
+
+class BytesVocabulary(VocabularyTable):
+    kind: Literal["bytes"]
+    delimiter: Text | None = None
+    """A special token to put before the bytes of each piece of the sentencepiece `file`."""
+
+
+class SentencePieceVocabulary(VocabularyTable):
+    kind: Literal["sentencepiece"]
+    dummy_prefix: bool | None = None
+    """Overrides the model's own choice of adding a space before the text."""
+
+
+class TiktokenVocabulary(VocabularyTable):
+    kind: Literal["tiktoken"]
+    pattern: Text | None = None
+    """A named pattern or a regex. Only a ranks file known by its hash needs none."""
+
+
+class TokenizerJsonVocabulary(VocabularyTable):
+    kind: Literal["tokenizer.json"]
+
+
+Vocabulary = (
+    BytesVocabulary
+    | ListVocabulary
+    | SentencePieceVocabulary
+    | TiktokenVocabulary
+    | TokenizerJsonVocabulary
+)
+
+
+class TokenTable(Table):
+    text: Text
+    id: Id | None = None
+    """By default the id that the text already has, or else the next free one."""
+    slot: Id | None = None
+    """An id counted from the end of the vocabulary."""
+    replaces: Text | None = None
+    """The text of a token whose id this one takes over."""
+
+    @model_validator(mode="after")
+    def _placed_once(self) -> Self:
+        if sum(place is not None for place in (self.id, self.slot, self.replaces)) > 1:
+            raise ValueError("give only one of id, slot and replaces")
+        return self
+
+
+def _as_table(value: Any) -> Any:
+    return {"text": value} if isinstance(value, str) else value
+
+
+Token = Annotated[TokenTable, BeforeValidator(_as_table, json_schema_input_type=TokenTable | str)]
+
+
+class Reserved(Table):
+    count: Id
+    """How many slots follow the vocabulary."""
+    text: Annotated[str, Field(pattern=r"\{n\}", max_length=100)] = "<|reserved_{n}|>"
+    """The text of a slot that has no other name; {n} is its number."""
+
+
+class Special(Table):
+    bos: Token | None = None
+    eos: Token | None = None
+    unk: Token | None = None
+    pad: Token | None = None
+    cls: Token | None = None
+    sep: Token | None = None
+    mask: Token | None = None
+    extra: list[Token] = []
+    """Special tokens with no role."""
+    reserved: Reserved | None = None
+    match: bool = True
+    """Whether a special token's text in the input gives its id. If not, it is ordinary text."""
+
+    def by_role(self) -> dict[str, TokenTable]:
+        return {role: token for role in ROLES if (token := getattr(self, role))}
+
+
+class Framing(Table):
+    single: Text | None = None
+    """Such as "$bos $A $eos": $A is the text, $bos a role, any other word a token's text."""
+    pair: Text | None = None
+    """The same with $B. A word ending in :1 has type id 1. By default, `single` twice."""
+    type_ids: bool | None = None
+    """Whether calls return token_type_ids."""
+    padding_side: Literal["left", "right"] | None = None
+    truncation_side: Literal["left", "right"] | None = None
+    max_length: Annotated[int, Field(gt=0, lt=2**53)] | None = None
+
+
+class Card(Table):
+    description: str | None = None
+    license: Text | None = None
+    """A Hub licence id such as "mit". None is guessed."""
+    languages: list[Text] = []
+    tags: list[Text] = []
+
+
+class Example(Table):
+    text: str
+    pair: str | None = None
+    ids: list[Id]
+    """With the framing, as a plain call returns them."""
+
+
+class Spec(Table):
+    format: Literal[1] = 1
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=96)]
+    class_name: Annotated[str, Field(max_length=120)] | None = None
+    """The slow class; the fast one adds "Fast". By default it is made from `name`."""
+    repo: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")] | None = None
+    """Where `tokenkiln release` publishes it."""
+    code_only: bool = False
+    """Ship a slow class and no tokenizer.json."""
+    size: Annotated[int, Field(gt=0, le=MAX_IDS)] | None = None
+    """Fill with placeholders up to this many ids."""
+    size_multiple: Annotated[int, Field(gt=0, le=MAX_IDS)] = 1
+    """Fill with placeholders up to a multiple of this."""
+    add_tokens: list[Token] = []
+    """Ordinary tokens, matched in the text before it is split."""
+    chat_template: Text | None = None
+    """A Jinja chat template. It is stored as text."""
+    vocabulary: Annotated[Vocabulary, Field(discriminator="kind")]
+    special: Special = Special()
+    framing: Framing = Framing()
+    card: Card = Card()
+    example: list[Example] = []
+    """Checked by every verification, and shown on the card."""
+
+    @field_validator("class_name")
+    @classmethod
+    def _usable_class_name(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+            raise ValueError("use a Python name of ASCII letters and digits, like MyTokenizer")
+        if "Tokenizer" not in name or name.endswith("Fast") or name.startswith("PreTrained"):
+            raise ValueError(
+                'transformers needs a name that holds "Tokenizer", does not end in "Fast" '
+                'and does not start with "PreTrained"'
+            )
+        return name
+
+    @property
+    def slow_class(self) -> str:
+        words = "".join(word.capitalize() for word in re.split("[._-]", self.name))
+        stem = words.removesuffix("Tokenizer")
+        return self.class_name or f"{'' if stem[:1].isalpha() else 'Custom'}{stem}Tokenizer"
+
+    @property
+    def module(self) -> str:
+        return "tokenization_" + re.sub("[.-]", "_", self.name.lower())
+
+    def as_data(self) -> dict[str, Any]:
+        """Only what differs from the defaults, ready for TOML or JSON."""
+        return self.model_dump(mode="json", exclude_defaults=True)

@@ -1,0 +1,1 @@
+"""What tokenkiln writes into folders: shipped code, presets and Jinja templates."""

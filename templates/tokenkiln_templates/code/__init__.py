@@ -1,0 +1,1 @@
+"""Python that is copied into folders unchanged. It runs on 3.9 and never imports tokenkiln."""

@@ -1,0 +1,52 @@
+"""What every kind of vocabulary provides: text to its own ids, and token names back to text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Callable
+
+# A list of ids, or bytes or a NumPy array holding them: whichever is cheapest to make.
+Row = Any
+FastEncoder = Callable[[Sequence[str]], Sequence[Row]]
+FastDecoder = Callable[[Any, bool], "str | None"]
+
+
+class Engine:
+    """Making one is free and needs no library: the work waits in cached properties."""
+
+    def __init__(self, source: bytes, options: dict[str, Any]) -> None:
+        self.source, self.options = source, options
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Caches stay behind, so equal tokenizers pickle to equal bytes.
+        return type(self), (self.source, self.options)
+
+    def pieces(self) -> dict[int, str]:
+        """The name of each of the vocabulary's own ids, as tokenizer.json spells it."""
+        raise NotImplementedError
+
+    def normalize(self, text: str) -> str:
+        """What tokenizer.json's normalizer does. Tokens from add_tokens match after it."""
+        return text
+
+    def encode_normalized(self, text: str) -> list[int]:
+        raise NotImplementedError
+
+    def encode(self, text: str) -> list[int]:
+        """The vocabulary's own ids for text that holds no special token."""
+        return self.encode_normalized(self.normalize(text))
+
+    def decode(self, tokens: Sequence[str]) -> str:
+        """Join token names, among which special tokens and placeholders may stand."""
+        raise NotImplementedError
+
+    def fast_encoder(self, backend: Any, id_of: Callable[[int], int]) -> FastEncoder | None:
+        """A quicker way to the ids that `backend` gives for texts without added tokens.
+
+        `id_of` turns one of the vocabulary's own ids into the folder's. None means no such way.
+        """
+        return None
+
+    def fast_decoder(self, backend: Any) -> FastDecoder | None:
+        """A quicker `backend.decode(ids, skip_special_tokens)`, which gives None to decline."""
+        return None

@@ -1,0 +1,57 @@
+"""Where a vocabulary's ids lie in the folder, and which tokens frame a text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# Steps of (what, type id), where `what` is "A" or "B" for a text, or else a token's id.
+Template = Sequence[tuple["str | int", int]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    size: int
+    offset: int
+    moved: dict[int, int]  # The vocabulary's ids that do not follow the offset.
+    added: dict[int, str]  # Special and added tokens.
+    placeholder: str  # The name of an id that nothing uses, with {id} in it.
+    single: Template
+    pair: Template
+
+    def id_of(self, own_id: int) -> int:
+        return self.moved.get(own_id, own_id + self.offset)
+
+    def names(self, pieces: dict[int, str]) -> list[str]:
+        """The name of every id, given the vocabulary's."""
+        used = {self.id_of(own_id): name for own_id, name in pieces.items()}
+        used.update(self.added)
+        return [used.get(i) or self.placeholder.replace("{id}", str(i)) for i in range(self.size)]
+
+
+def frame(template: Template, first: Sequence[int], second: Sequence[int] = ()) -> list[int]:
+    ids: list[int] = []
+    for what, _ in template:
+        ids += [what] if isinstance(what, int) else first if what == "A" else second
+    return ids
+
+
+def with_edge(template: Template, token: int, wanted: bool, *, before: bool) -> Template:
+    """Put a token before or after each text, or take it away there. Nothing else changes."""
+    steps = list(template if before else reversed(template))
+    result: list[tuple[str | int, int]] = []
+    run: list[tuple[str | int, int]] = []
+    for what, type_id in steps:
+        if isinstance(what, int):
+            run.append((what, type_id))
+            continue
+        found = [i for i, step in enumerate(run) if step[0] == token]
+        if wanted and not found:
+            # Outermost at the ends; between the texts of a pair, beside its own text.
+            run.insert(len(run) if result else 0, (token, type_id))
+        elif found and not wanted:
+            del run[found[-1]]
+        result += [*run, (what, type_id)]
+        run = []
+    result += run
+    return result if before else result[::-1]
