@@ -1,0 +1,171 @@
+"""A list of tokens, and the rules by which text is cut into them."""
+
+import re
+
+from tokenkiln.errors import InputError
+from tokenkiln.families.base import Family, Inherited, Native
+from tokenkiln.families.listed.aliases import alias_rules
+from tokenkiln.families.listed.native import ListNative
+from tokenkiln.families.listed.normalizing import normalizers, upper_case
+from tokenkiln.families.listed.reading import read_tokens, stated_tokens
+from tokenkiln.families.listed.regexes import END, one_of
+from tokenkiln.families.listed.splitting import pre_tokenizers, spoiler
+from tokenkiln.families.listed.user_pattern import check_pattern
+from tokenkiln.families.stages import Json, escape, pipeline
+from tokenkiln.limits import MAX_IDS
+from tokenkiln.sources import json_bytes
+from tokenkiln.spec import ROLES, Spec
+from tokenkiln.spec.listed import ListVocabulary
+from tokenkiln_templates.code.kiln_layout import Layout
+from tokenkiln_templates.code.kiln_list import MARKS, ListEngine
+
+CONVENTIONAL = {
+    **{name: r for r in ROLES for name in (f"[{r.upper()}]", f"<{r}>", f"<{r.upper()}>")},
+    "<s>": "bos",
+    "</s>": "eos",
+}
+_PASSED_ON = {"unicode", "replace", "pattern", "unmatched", "k", "tail", "unknown", "join"}
+
+
+class ListFamily(Family):
+    engine_class = ListEngine
+    source_name = "source.json"
+
+    def __init__(self, spec: Spec, source: bytes | None, origin: str) -> None:
+        super().__init__(spec, source, origin)
+        assert isinstance(spec.vocabulary, ListVocabulary)
+        rules = self.rules = spec.vocabulary
+        if source is None:
+            self.listed = stated_tokens(rules, origin)
+        elif rules.tokens or rules.alphabet:
+            raise InputError(f"{origin}: vocabulary: give a file, or tokens and alphabet; not both")
+        else:
+            self.listed = read_tokens(source, origin, rules.aliases)
+        if rules.pattern:
+            check_pattern(rules.pattern, self.listed, origin)
+            self.requirement = "regex"
+        dense = max(self.listed.values()) + 1 == len(self.listed)
+        self.source = json_bytes(list(self.listed) if dense else self.listed, indent=None)
+        # fit() settles these three.
+        self.ordinary: dict[str, int] = {}
+        self.added: dict[str, int] = {}
+        self.letters: list[str] = []
+
+    def resolved_spec(self) -> Spec:
+        update: dict[str, object] = {"tokens": None, "alphabet": None}
+        if self.rules.splitting != "window":  # They only shaped the alphabet's strings.
+            update |= {"k": None, "tail": "keep"}
+        return self.spec.model_copy(update={"vocabulary": self.rules.model_copy(update=update)})
+
+    def inherited(self) -> Inherited:
+        plain = {token.text for token in self.spec.add_tokens}
+        found = [name for name in CONVENTIONAL if name in self.listed and name not in plain]
+        if not self.rules.find_special:
+            return Inherited()
+        return Inherited({CONVENTIONAL[name]: name for name in reversed(found)}, special=found)
+
+    def placeholder(self) -> str:
+        stem = "unused "
+        while any(stem in token for token in self.listed):
+            stem = f"un-{stem.replace(' ', '_')} "
+        return f"<{stem}{{id}}>"
+
+    def fit(self, layout: Layout, roles: dict[str, int]) -> None:
+        rules = self.rules
+        if "unk" not in roles and rules.unknown != "drop":
+            raise InputError(
+                f"{self.origin}: special.unk: text outside the list needs an unknown token; add "
+                '[UNK] or <unk> to the end of the list, or set special.unk = "[UNK]" in a spec'
+            )
+        self.added = {text: self._own_id(layout, place) for place, text in layout.added.items()}
+        self.ordinary = self._ordinary(layout)
+        if rules.overlapping:
+            found = {c for token in self.ordinary if len(token) <= (rules.k or 1) for c in token}
+            self.letters = sorted(c for c in found if rules.whitespace == "keep" or not c.isspace())
+        self.options.update(
+            rules.model_dump(include=_PASSED_ON),
+            split=rules.splitting,
+            stride=rules.stride or rules.k,
+            whitespace=rules.whitespace,
+            lower=rules.case == "lower",
+            fold=upper_case(rules, self.ordinary),
+            letters=one_of(self.letters) if rules.overlapping else "",
+            aliases=alias_rules(self.spec, rules, self.ordinary, self.added, self.origin),
+            unk=self.added[layout.added[roles["unk"]]] if "unk" in roles else None,
+            hidden=[i for token, i in self.listed.items() if token not in self.ordinary],
+            outside={token: i for token, i in self.ordinary.items() if token not in self.listed},
+        )
+        if rules.splitting == "whitespace":
+            if rules.whitespace == "remove":
+                raise InputError(f"{self.origin}: vocabulary.whitespace: the split needs it kept")
+            self.options["whitespace"] = "separate"
+        self._check_marks()
+
+    def _own_id(self, layout: Layout, place: int) -> int:
+        """An id that the layout turns into `place`, which may lie outside the list."""
+        if (own_id := self.listed.get(layout.added[place])) is not None:
+            return own_id
+        if layout.id_of(place - layout.offset) == place:
+            return place - layout.offset
+        layout.moved[-MAX_IDS - place] = place  # The token that would lie here was moved away.
+        return -MAX_IDS - place
+
+    def _ordinary(self, layout: Layout) -> dict[str, int]:
+        """The tokens that text gives when no special token is looked for in it."""
+        plain = {token.text for token in self.spec.add_tokens}
+        ids = {
+            token: own_id
+            for token, own_id in self.listed.items()
+            if (name := layout.added.get(layout.id_of(own_id))) is None or name == token in plain
+        }
+        # No split can hide a name of one character from the model.
+        for text in (text for text in self.added if len(text) == 1):
+            if not (self.spec.special.match or text in self.listed or text in plain):
+                raise InputError(
+                    f"{self.origin}: special.match: text cannot be kept from giving the special "
+                    f"token {text!r}; give it a name of two characters or more"
+                )
+            ids[text] = self.added[text]
+        return ids
+
+    def _check_marks(self) -> None:
+        rules = self.rules
+        if rules.aliases or rules.overlapping:
+            texts = [*self.listed, *self.added, *rules.aliases, *map("".join, rules.replace)]
+            if mark := re.search(f"[{MARKS}]", "".join(texts)):
+                raise InputError(
+                    f"{self.origin}: vocabulary: aliases and overlapping windows reserve the "
+                    f"character U+{ord(mark[0]):X}; use another"
+                )
+
+    def pipeline(self, layout: Layout, names: list[str]) -> Json:
+        unk, vocab = self.options["unk"], {name: i for i, name in enumerate(names)}
+        unk_token = names[
+            0 if unk is None else layout.id_of(unk)
+        ]  # Unused if unknowns are dropped.
+        forbidden = self._forbidden(layout, vocab, unk_token)
+        return pipeline(
+            {"type": "WordLevel", "vocab": vocab, "unk_token": unk_token},
+            normalizers=normalizers(self.options, self.letters),
+            pre_tokenizers=pre_tokenizers(self.options, self.ordinary, self.letters, forbidden),
+            decoders=[] if self.rules.join else [{"type": "Fuse"}],
+        )
+
+    def _forbidden(self, layout: Layout, vocab: dict[str, int], unk_token: str) -> list[str]:
+        """Regexes for the names in the model that an unknown piece could spell."""
+        rules = self.rules
+        by_token = rules.splitting in ("longest", "characters") and rules.unknown != "run"
+        if by_token or rules.unknown in ("drop", "split"):
+            return []
+        width = rules.k if rules.splitting == "window" and rules.k else MAX_IDS
+        hidden = self.added.keys() - self.ordinary.keys() - {unk_token}
+        spellable = [name for name in hidden if len(name) <= width]
+        found = [spoiler(spellable, vocab)] if spellable else []
+        has_gaps = len(vocab) > len(self.ordinary.keys() | self.added.keys())
+        before, after = layout.placeholder.split("{id}")
+        if has_gaps and self.options["whitespace"] == "keep" and len(before) < width:
+            found.append(f"{escape(before)}[0-9]+{escape(after)}{END}")
+        return found
+
+    def native(self) -> Native:
+        return ListNative(self.rules, self.ordinary, self.added, self.options["unk"])

@@ -1,0 +1,68 @@
+"""A list's normalizers in tokenizer.json."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Mapping
+from string import ascii_lowercase
+from typing import Any
+
+from tokenkiln.families.listed.overlap import copy_windows
+from tokenkiln.families.listed.regexes import one_of
+from tokenkiln.families.stages import Json, escape, replace
+from tokenkiln.spec.listed import ListVocabulary
+from tokenkiln_templates.code.kiln_list import ALIAS_MARKS, LEFT, MARKS, RIGHT, SPARE, WHITESPACE
+
+_LAST_CASED = 0x1FFFF
+
+
+def upper_case(vocabulary: ListVocabulary, tokens: Iterable[str]) -> dict[str, str]:
+    """The changes of case that can change an id. Each costs tokenizer.json a pass over the text."""
+    if vocabulary.case not in ("upper", "ascii-upper"):
+        return {}
+    pattern = vocabulary.pattern or ""
+    seen = set("".join([*tokens, *vocabulary.aliases, *(old for old, _ in vocabulary.replace)]))
+    names_others = not pattern.isascii() or re.search(r"\\[pPuUxN]|\[:", pattern)
+
+    def matters(old: str, new: str) -> bool:
+        if len(new) > 1 or old in seen or new in seen:
+            return True
+        return bool(names_others or (pattern and new.isascii()))
+
+    cased = map(chr, range(_LAST_CASED)) if vocabulary.case == "upper" else ascii_lowercase
+    return {c: c.upper() for c in cased if c != c.upper() and matters(c, c.upper())}
+
+
+def normalizers(options: Mapping[str, Any], letters: list[str]) -> list[Json]:
+    marked = list(zip(ALIAS_MARKS, options["aliases"], strict=False))
+    steps = [replace(f"[{MARKS}]", SPARE)] if marked or options["letters"] else []
+    steps += [replace(alias["regex"], mark) for mark, alias in marked if alias["special"]]
+    if form := options["unicode"]:
+        steps += [*_by_character(_newer_decompositions(form)), {"type": form}]
+    if options["lower"]:  # JavaScript alone would write a final sigma.
+        steps += [replace("Σ", "σ"), {"type": "Lowercase"}]
+    steps += _by_character(options["fold"])
+    steps += [replace(escape(old), new) for old, new in options["replace"]]
+    if options["whitespace"] == "remove":
+        steps.append(replace(one_of(WHITESPACE), ""))
+    steps += [replace(alias["regex"], mark) for mark, alias in marked if not alias["special"]]
+    if options["letters"]:
+        steps += copy_windows(letters, options["k"])
+    return steps + [replace(mark, LEFT + alias["token"] + RIGHT) for mark, alias in marked]
+
+
+def _by_character(changes: Mapping[str, str]) -> list[Json]:
+    sources: dict[str, list[str]] = {}
+    for old, new in changes.items():
+        sources.setdefault(new, []).append(old)
+    return [replace(one_of(olds), new) for new, olds in sources.items()]
+
+
+def _newer_decompositions(form: str) -> dict[str, str]:
+    """Those that Python knows and the older tables of tokenizers do not."""
+    from tokenizers.normalizers import NFKD
+
+    known = NFKD().normalize_str
+    decomposable = filter(unicodedata.decomposition, map(chr, range(sys.maxunicode)))
+    changes = {c: unicodedata.normalize(form, c) for c in decomposable if known(c) == c}  # type: ignore[arg-type]
+    return {old: new for old, new in changes.items() if old != new}

@@ -1,0 +1,110 @@
+"""A file, or a spec's tokens and alphabet → each token's id."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice, product
+from typing import Any
+
+from tokenkiln.errors import InputError
+from tokenkiln.limits import MAX_IDS
+from tokenkiln.sources import decode_text, parse_json
+from tokenkiln.spec.listed import ListVocabulary
+
+_JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+# A list of lines may well start with [PAD], or with a bracket and a quote on lines of their own.
+_JSON_START = re.compile(rf"\s*(?:[\[{{]\s*{_JSON_STRING}\s*[,:\]]|(?:\[\s*\]|\{{\s*\}})\s*\Z)")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_tokens(
+    data: bytes, origin: str, aliases: Mapping[str, str] | None = None
+) -> dict[str, int]:
+    """Read one token a line, a JSON list, or a JSON object from token to id."""
+    text = decode_text(data, origin).replace("\r\n", "\n").replace("\r", "\n")
+    if not _JSON_START.match(text):
+        text = text.rstrip("\n")
+        _check_count(text.count("\n") + 1, origin)
+        return _checked(_numbered(text.split("\n")), origin, lambda n: f"line {n + 1}", aliases)
+
+    def line(n: int) -> str:
+        match = next(islice(re.finditer(_JSON_STRING, text), n, None), None)
+        return f"line {text.count(chr(10), 0, match.start() if match else None) + 1}"
+
+    try:
+        listed = json.loads(text, object_pairs_hook=tuple)  # Pairs, so that duplicates stay.
+    except (ValueError, RecursionError):
+        listed = parse_json(data, origin)  # Raises, in the usual words.
+    _check_count(len(listed), origin)
+    return _checked(
+        _numbered(listed) if isinstance(listed, list) else listed, origin, line, aliases
+    )
+
+
+def stated_tokens(vocabulary: ListVocabulary, origin: str) -> dict[str, int]:
+    """The spec's own tokens, and then the strings over its alphabet."""
+    tokens, alphabet, k = (
+        list(vocabulary.tokens or ()),
+        vocabulary.alphabet or "",
+        vocabulary.k or 1,
+    )
+    stated = len(tokens)
+    shorter = {"keep": range(1, k), "characters": range(1, min(k, 2)), "drop": range(0)}
+    lengths = [k, *shorter[vocabulary.tail]]
+    _check_count(stated + sum(len(alphabet) ** n for n in lengths), f"{origin}: vocabulary.k")
+    for length in lengths:
+        tokens += map("".join, product(alphabet, repeat=length))
+
+    def place(n: int) -> str:
+        return f"vocabulary.tokens[{n}]" if n < stated else "vocabulary.alphabet"
+
+    return _checked(_numbered(tokens), origin, place, vocabulary.aliases)
+
+
+def _numbered(tokens: list[Any]) -> Iterable[tuple[Any, int]]:
+    return zip(tokens, range(len(tokens)), strict=True)
+
+
+def _check_count(count: int, origin: str) -> None:
+    if count > MAX_IDS:
+        raise InputError(f"{origin}: that is {count:,} tokens, and the limit is {MAX_IDS:,}")
+
+
+def _checked(
+    entries: Iterable[tuple[Any, Any]],
+    origin: str,
+    place: Callable[[int], str],
+    aliases: Mapping[str, str] | None,
+) -> dict[str, int]:
+    """The entries without those that are aliases. `place` says where the nth entry stands."""
+    aliases = aliases or {}
+    ids: dict[str, int] = {}
+    holder: dict[int, str] = {}
+    for n, (token, own_id) in enumerate(entries):
+        if not isinstance(token, str) or (not token.isascii() and _SURROGATE.search(token)):
+            problem = f"{token!r:.60} is not text; write each token as a string of characters"
+        elif not token:
+            problem = "a blank token would shift the ids after it; remove it, or give it a name"
+        elif type(own_id) is not int or not 0 <= own_id < MAX_IDS:
+            problem = f"{token!r} needs an id from 0 to {MAX_IDS - 1:,}, not {own_id!r:.60}"
+        elif token in ids:
+            problem = f"{token!r} is also at {place(list(ids).index(token))}; remove one"
+        elif token not in aliases and holder.setdefault(own_id, token) != token:
+            pair = (json.dumps(text, ensure_ascii=False) for text in (token, holder[own_id]))
+            problem = (
+                f"{token!r} and {holder[own_id]!r} both have id {own_id}; change one, or declare "
+                f"aliases = {{ {' = '.join(pair)} }} under [vocabulary]"
+            )
+        else:
+            ids[token] = own_id
+            continue
+        raise InputError(f"{origin}, {place(n)}: {problem}")
+    for alias, token in aliases.items():
+        if alias in ids and ids[alias] != ids.get(token):
+            raise InputError(
+                f"{origin}, {place(list(ids).index(alias))}: {alias!r} has an id of its own, so "
+                f"it cannot be an alias of {token!r}; remove it here or from vocabulary.aliases"
+            )
+    if not holder:
+        raise InputError(f"{origin} has no tokens; give vocabulary.file, tokens or alphabet")
+    return {token: own_id for own_id, token in sorted(holder.items())}
