@@ -6,6 +6,7 @@ from typing import Any
 from tokenkiln.errors import InexactError
 from tokenkiln.families.listed.overlap import select_windows
 from tokenkiln.families.listed.regexes import ANY, END, START, longest_of, members, one_of
+from tokenkiln.families.patterns import to_oniguruma
 from tokenkiln.families.stages import Json, split
 from tokenkiln_templates.code.kiln_list import LEFT, RIGHT, WHITESPACE
 
@@ -29,7 +30,7 @@ def pre_tokenizers(
     if options["whitespace"] == "separate":
         cut(f"[^{members(WHITESPACE)}]+")
     if kind == "regex":
-        cut_matches(_translated(options["pattern"]), drop_rest=options["unmatched"] == "drop")
+        cut_matches(to_oniguruma(options["pattern"]), drop_rest=options["unmatched"] == "drop")
     elif options["letters"]:
         tail = options["tail"] == "keep"
         for regex in select_windows(letters, options["k"], options["stride"], tail=tail):
@@ -54,12 +55,6 @@ def pre_tokenizers(
     if alias:
         steps.append(split(f"[^{LEFT}{RIGHT}]+", "Removed", invert=True))
     return steps
-
-
-def _translated(pattern: str) -> str:
-    from tokenkiln.families.patterns import to_oniguruma
-
-    return to_oniguruma(pattern)
 
 
 def _without_start(starts: list[str]) -> str:
