@@ -1,0 +1,120 @@
+"""A sentencepiece model as a family."""
+
+from functools import cached_property
+
+from tokenkiln.errors import InputError
+from tokenkiln.families.base import Family, Inherited, Native
+from tokenkiln.families.sentencepiece.bpe import convert_bpe
+from tokenkiln.families.sentencepiece.decoding import Decoding, plan_decoding
+from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, resolve
+from tokenkiln.families.sentencepiece.model import Piece, read_model
+from tokenkiln.families.sentencepiece.native import SentencePieceNative
+from tokenkiln.families.sentencepiece.unigram import Guards, convert_unigram, find_guards
+from tokenkiln.families.sentencepiece.whitespace import (
+    early_ends,
+    markers_for,
+    prepare,
+    word_pattern,
+)
+from tokenkiln.families.sentencepiece.words import convert_words
+from tokenkiln.families.stages import Json, pipeline, split
+from tokenkiln.spec import Spec
+from tokenkiln.spec.model import SentencePieceVocabulary
+from tokenkiln_templates.code.kiln_layout import Layout
+from tokenkiln_templates.code.kiln_sentencepiece import SentencePieceEngine
+
+
+class SentencePieceFamily(Family):
+    engine_class = SentencePieceEngine
+    requirement = "sentencepiece"
+    source_name = "source.model"
+
+    def __init__(self, spec: Spec, source: bytes | None, origin: str) -> None:
+        super().__init__(spec, source, origin)
+        if source is None:
+            raise InputError(f"{origin}: vocabulary.file: missing; name a sentencepiece model")
+        assert isinstance(spec.vocabulary, SentencePieceVocabulary)
+        self.model = model = read_model(source, origin, dummy_prefix=spec.vocabulary.dummy_prefix)
+        self.guards, self.decoding = Guards(), Decoding()
+        self.options |= {
+            "dummy": model.dummy,
+            "trim": model.trim,
+            "escape": model.space != " ",
+            "early_ends": early_ends(model),
+            "byte_fallback": model.byte_fallback,
+            "unigram": model.kind == "unigram",
+            "word": word_pattern(model),
+            "inert": markers_for(model).lead,
+        }
+
+    @cached_property
+    def pieces(self) -> dict[int, str]:
+        return {i: piece.piece for i, piece in enumerate(self.model.proto.pieces)}
+
+    def inherited(self) -> Inherited:
+        processor = self.model.processor
+        ids = {role: getattr(processor, f"{role}_id")() for role in ("bos", "eos", "pad")}
+        roles = {role: self.pieces[i] for role, i in ids.items() if i >= 0}
+        roles |= {"unk": text for text in self.model.scores(Piece.UNKNOWN)}  # noqa: RUF011
+        return Inherited(roles, list(self.model.scores(Piece.UNKNOWN, Piece.CONTROL)))
+
+    def fit(self, layout: Layout, roles: dict[str, int]) -> None:
+        if self.model.kind == "unigram":
+            self.guards = find_guards(self.model, layout.names(self.pieces))
+        self.decoding = plan_decoding(self.model, list(layout.added.values()), self.origin)
+        self.options |= {"cuts": self.guards.cuts, **self.decoding.options()}
+
+    def pipeline(self, layout: Layout, names: list[str]) -> Json:
+        model, native = self.model, self.native()
+        preparation, conversion = prepare(model), self._convert(layout, names)
+        # tokenizers caches short stretches, and a unigram search is quicker in them too.
+        word = None if preparation.in_words or model.kind == "char" else self.options["word"]
+        stages = pipeline(
+            conversion.model,
+            normalizers=preparation.normalizers,
+            pre_tokenizers=[
+                *preparation.pre_tokenizers,
+                *([split(word)] if word else []),
+                *conversion.splits,
+            ],
+            decoders=self.decoding.decoders(byte_fallback=model.byte_fallback),
+        )
+
+        def agrees(text: str, ids: list[int]) -> bool:
+            return ids == [layout.id_of(own_id) for own_id in native.encode(text)]
+
+        resolve([*preparation.doubts, *conversion.doubts], stages, agrees)
+        return stages
+
+    def _convert(self, layout: Layout, names: list[str]) -> Conversion:
+        model = self.model
+        unknown_ids = (i for i, p in enumerate(model.proto.pieces) if p.type == Piece.UNKNOWN)
+        unknown = next(map(layout.id_of, unknown_ids), None)
+        if model.kind == "unigram":
+            exposed = self._reachable(self.guards.exposed, layout)
+            return convert_unigram(model, names, unknown, self.guards, exposed)
+        conversion = (convert_words if model.kind == "word" else convert_bpe)(model, names, unknown)
+        lone = [name for name in names if len(name) == 1 and name not in model.real]
+        for char in self._reachable(lone, layout):
+            cause = f"{char!r} is in the vocabulary but is not a piece, and text would match it"
+            conversion.doubts.append(Doubt(cause, [char]))
+        return conversion
+
+    def _reachable(self, names: list[str], layout: Layout) -> list[str]:
+        """Those that text can bring as far as the model."""
+        if not names:
+            return []
+        ordinary = {token.text for token in self.spec.add_tokens}
+        matched = set(layout.added.values()) if self.spec.special.match else ordinary
+        # A token that is matched first can still be put together by the rules.
+        rules = self.model.rules
+        made = set("".join(rules.values())) | {self.model.space}
+        erases = "" in rules.values()
+        return [
+            name
+            for name in names
+            if name not in matched or not made.isdisjoint(name) or (erases and len(name) > 1)
+        ]
+
+    def native(self) -> Native:
+        return SentencePieceNative(self.model)

@@ -1,0 +1,119 @@
+"""sentencepiece itself, as the source of expected ids."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice, product
+
+from tokenkiln.families.base import Native
+from tokenkiln.families.sentencepiece.model import Model, Piece
+from tokenkiln.families.sentencepiece.overlaps import joins
+from tokenkiln.families.sentencepiece.unigram import UNKNOWN_PENALTY, lowest_score, piece_scores
+
+RULES_PER_LINE = 64
+PIECES_PER_LINE = 8
+MAX_SYMBOL_PAIRS = 2000
+# sentencepiece restarts its running score when it passes this size.
+LARGEST_SUM = 100_000.0
+FLOAT32_EPSILON = 2.0**-23
+
+
+class SentencePieceNative(Native):
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.model.processor.encode(text))
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self.model.processor.decode(list(ids)))
+
+    def texts(self) -> Iterator[str]:
+        model = self.model
+        pieces = [p.piece.replace("▁", " ") for p in model.proto.pieces if p.piece in model.real]
+        if model.kind == "word" or not model.dummy:
+            yield from (piece.removeprefix(" ") if model.dummy else piece for piece in pieces)
+        else:
+            yield from (piece[1:] for piece in pieces if piece[0] == " ")
+            # A piece from inside a word comes out whole only after something that it cannot join.
+            inner = [piece for piece in pieces if piece[0] != " "]
+            yield from _lines((self._stranger + piece for piece in inner), "", PIECES_PER_LINE)
+        yield from (f"a{' ' * n}" for n in range(40))
+        yield from (f"{'▁' * n}a{' ' * n}b ▁" for n in range(40))
+        if model.byte_fallback:
+            codes = chain(
+                range(0x800), range(0x800, 0xD800, 0x400), range(0xE000, 0x110000, 0x1000)
+            )
+            yield from _lines(map(chr, codes), "", RULES_PER_LINE)
+        yield from self._rule_texts()
+        yield from self._symbol_texts()
+
+    @cached_property
+    def _stranger(self) -> str:
+        used = set("".join([*self.model.real, *self.model.rules]))
+        return next(c for c in map(chr, range(0x2300, 0xD800)) if c not in used)
+
+    def _rule_texts(self) -> Iterator[str]:
+        rules = self.model.rules
+        # With no separator, neighbouring rules also show whether they are kept apart.
+        yield from _lines(rules, "" if len(rules) > 10_000 else " ", RULES_PER_LINE)
+        yield from (key for key, result in rules.items() if not result.strip())
+        yield from _lines((key + "\u0301" for key in rules if len(key) == 1), " ", RULES_PER_LINE)
+        if len(rules) <= 200:
+            for left, right in product(rules, repeat=2):
+                yield from joins(left, right)
+        # What the rules turn into the text of a control piece is still ordinary text.
+        disguise = {ord(to): key for key, to in rules.items() if len(key) == len(to) == 1}
+        reserved = self.model.scores(Piece.UNKNOWN, Piece.CONTROL, Piece.BYTE, Piece.UNUSED)
+        yield from (hidden for text in reserved if (hidden := text.translate(disguise)) != text)
+        yield from self.model.scores(Piece.BYTE, Piece.UNUSED)
+
+    def _symbol_texts(self) -> Iterator[str]:
+        symbols = self.model.symbols
+        for text in symbols:
+            yield from (text, f"a{text}b", f" {text} {text}{text} ", f"e{text}\u0301{text}\u0338")
+            yield f"{text}{text[-1]}\u0301"
+        pairs = product(symbols[:500], repeat=2)
+        overlapping = (text for left, right in pairs for text in joins(left, right))
+        for text in islice(overlapping, MAX_SYMBOL_PAIRS):
+            yield from (text, text + "\u0301")
+
+    def near_tie(self, expected: Sequence[int], actual: Sequence[int]) -> bool:
+        """Each stretch that differs must spell the same text, and score the same within rounding."""
+        if self.model.kind != "unigram" or list(expected) == list(actual):
+            return False
+        if not all(0 <= i < len(self._entries) for i in chain(expected, actual)):
+            return False
+        ours, theirs = [self._entries[i] for i in expected], [self._entries[i] for i in actual]
+        if b"".join(text for text, _ in ours) != b"".join(text for text, _ in theirs):
+            return False
+        total = largest = gap = 0.0
+        lead = steps = 0
+        others = iter(theirs)
+        for text, score in ours:
+            total += score
+            largest = min(max(largest, abs(total)), LARGEST_SUM)
+            lead, gap, steps = lead + len(text), gap + score, steps + 1
+            while lead > 0:
+                text, score = next(others)
+                lead, gap, steps = lead - len(text), gap - score, steps + 1
+            if lead == 0:
+                # Each addition rounds by at most half a unit in the last place.
+                if abs(gap) > steps * FLOAT32_EPSILON * largest / 2:
+                    return False
+                gap, steps = 0.0, 0
+        return True
+
+    @cached_property
+    def _entries(self) -> list[tuple[bytes, float]]:
+        """The text and score of each id. Other pieces get a text that only they can spell."""
+        scores, unknown = piece_scores(self.model), lowest_score(self.model) - UNKNOWN_PENALTY
+        return [
+            (p.piece.encode(), scores[p.piece]) if p.piece in scores else (b"\0%d\0" % i, unknown)
+            for i, p in enumerate(self.model.proto.pieces)
+        ]
+
+
+def _lines(texts: Iterable[str], separator: str, count: int) -> Iterator[str]:
+    remaining = iter(texts)
+    while line := list(islice(remaining, count)):
+        yield separator.join(line)

@@ -1,0 +1,108 @@
+"""Unigram models.
+
+tokenizers matches every entry of the vocabulary in text, while sentencepiece matches no control,
+byte or unused piece, and knows nothing of the folder's special tokens and placeholders.
+"""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
+from tokenkiln.families.sentencepiece.model import Model
+from tokenkiln.families.sentencepiece.patterns import any_char
+from tokenkiln.families.stages import escape, split
+
+UNKNOWN_PENALTY = 10.0
+_GRID = 2.0**36
+
+
+@dataclass
+class Guards:
+    """How each name that is no real piece is kept from matching."""
+
+    cuts: str = ""  # A regex. The text is cut where it matches, and the match is dropped.
+    outbid: dict[str, float] = field(default_factory=dict)  # Scores that always lose.
+    exposed: list[str] = field(default_factory=list)
+
+
+def piece_scores(model: Model) -> dict[str, float]:
+    # A symbol's stored score is ignored: it earns a tenth for each byte after the first.
+    earned = {s: struct.pack("f", 0.1 * (len(s.encode()) - 1)) for s in model.symbols}
+    return model.normal | {symbol: struct.unpack("f", raw)[0] for symbol, raw in earned.items()}
+
+
+def lowest_score(model: Model) -> float:
+    return min(model.normal.values(), default=0.0)
+
+
+def find_guards(model: Model, names: list[str]) -> Guards:
+    guards, cuts, scores, floor = Guards(), set(), piece_scores(model), lowest_score(model)
+    text = "\0".join(model.real)
+    in_pieces, joined = set(text) - {"\0"}, set(pairwise(text))
+    # The unknown token scores below the lowest entry. That matters only where it has a rival.
+    floor_matters = not in_pieces <= model.real
+
+    def ways_to_cut(name: str) -> Iterator[str]:
+        for a, b in pairwise(name):
+            if (a, b) not in joined and (model.byte_fallback or a in scores or b in scores):
+                yield f"(?<={escape(a)})(?={escape(b)})"
+        for a, b in pairwise(name):
+            if a not in in_pieces and b not in in_pieces:  # One unknown token, however long.
+                yield f"(?<={escape(a)}){escape(b)}{any_char(in_pieces, negate=True)}*"
+
+    for name in names:
+        if name in model.real or (" " in name and model.space != " "):
+            continue
+        losing = _best_split(name, scores) - 1
+        if losing >= floor or (losing > -float("inf") and not floor_matters):
+            guards.outbid[name] = losing
+        elif ways := list(ways_to_cut(name)):
+            cuts.add(next((way for way in ways if way in cuts), ways[0]))
+        else:
+            guards.exposed.append(name)
+    guards.cuts = "|".join(sorted(cuts))
+    return guards
+
+
+def _best_split(text: str, scores: dict[str, float]) -> float:
+    never = -float("inf")
+    best = [0.0]
+    for end in range(1, len(text) + 1):
+        best.append(max(best[i] + scores.get(text[i:end], never) for i in range(end)))
+    return best[-1]
+
+
+def convert_unigram(
+    model: Model, names: list[str], unknown: int | None, guards: Guards, reachable: list[str]
+) -> Conversion:
+    """`reachable` are the exposed names that text can bring to the model."""
+    scores, floor = piece_scores(model) | guards.outbid, lowest_score(model)
+    vocabulary = [[name, _portable(scores.get(name, floor))] for name in names]
+    # With byte fallback a model may lack an unknown piece, but tokenizers wants one named.
+    unknown = names.index("<0x00>") if unknown is None else unknown
+    cause = "{!r} is in the vocabulary but is not a piece, and nothing keeps text from matching it"
+    return Conversion(
+        {
+            "type": "Unigram",
+            "unk_id": unknown,
+            "vocab": vocabulary,
+            "byte_fallback": model.byte_fallback,
+        },
+        [split(guards.cuts, "Removed")] if guards.cuts else [],
+        [Doubt(cause.format(name), [name]) for name in reachable],
+    )
+
+
+def _portable(score: float) -> float:
+    """The score, moved by some 1e-11 if tokenizers would read its digits one bit off.
+
+    Sums of such scores are exact, so every runtime settles a tie the same way, after saving too.
+    """
+    for step in range(64):
+        nearby = (round(score * _GRID) + step) / _GRID
+        whole, _, fraction = repr(nearby).partition(".")
+        if not fraction.isdigit() or int(whole + fraction) / 1 / 10 ** len(fraction) == nearby:
+            return nearby
+    return score

@@ -1,0 +1,42 @@
+"""Word models."""
+
+from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
+from tokenkiln.families.sentencepiece.model import Model
+from tokenkiln.families.sentencepiece.patterns import any_text
+from tokenkiln.families.stages import Json, bpe_model, escape, split
+
+
+def convert_words(model: Model, names: list[str], unknown: int | None) -> Conversion:
+    """A word starts at each ▁, whatever the model's settings."""
+    words = {piece for piece in model.real if "▁" not in piece[1:]}
+    others = [n for n in names if n not in words and (" " not in n or model.space == " ")]
+    if model.byte_fallback:
+        return _with_bytes(names, words, others)
+
+    # Only known words are isolated, so a run of unknown ones stays together, as one token.
+    spaced = [word for word in words if word[0] == "▁"]
+    choices = [any_text(spaced)] if spaced else []
+    choices += [rf"\A{any_text(bare)}"] if (bare := words.difference(spaced)) else []
+    splits = [split(rf"(?:{'|'.join(choices)})(?![^▁])")] if choices else []
+    # A run that spells some other entry is shortened to a text that spells none.
+    taken, trims, doubts = set(names), [], []
+    for name in others:
+        if end := next((n for n in range(1, len(name)) if name[:n] not in taken), 0):
+            trims.append(rf"(?<=\A{escape(name[:end])}){escape(name[end:])}\z")
+        elif len(name) > 1:
+            doubts.append(Doubt(f"nothing keeps text from matching {name!r}", [name]))
+    splits += [split("|".join(trims), "Removed")] if trims else []
+    vocabulary = {name: i for i, name in enumerate(names)}
+    word_level: Json = {"type": "WordLevel", "vocab": vocabulary, "unk_token": names[unknown or 0]}
+    return Conversion(word_level, splits, doubts)
+
+
+def _with_bytes(names: list[str], words: set[str], others: list[str]) -> Conversion:
+    """BPE with no merges looks a word up whole, and spells any other in bytes."""
+    splits = [split("▁[^▁]*")]
+    if whole := [name for name in others if len(name) > 1 and "▁" not in name[1:]]:
+        splits.append(split(rf"\A(?={any_text(whole)}\z)[\s\S]"))
+    lone = sorted(word for word in words if len(word) == 1)
+    cause = "an unknown word is spelt in bytes even where its characters are words themselves"
+    doubts = [Doubt(cause, [word + "\U0010ffff" for word in lone])] if lone else []
+    return Conversion(bpe_model(names, [], byte_fallback=True, ignore_merges=True), splits, doubts)
