@@ -45,13 +45,18 @@ def read_file(path: Path, limit: int = MAX_SOURCE_BYTES) -> bytes:
         data = path.read_bytes()
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    refuse_stand_ins(data, path)
+    return data
+
+
+def refuse_stand_ins(data: bytes, path: Path) -> None:
+    """Name what a failed download leaves in a file's place. The file's start is enough."""
     if not data:
         raise InputError(f"{path} is empty; copy or download it again")
     if data.startswith(_LFS_POINTER):
         raise InputError(f"{path} is a Git LFS pointer, not the file itself; run `git lfs pull`")
     if _WEB_PAGE.match(data[:4096]):
         raise InputError(f"{path} is an HTML page, not the file itself; download the raw file")
-    return data
 
 
 def decode_text(data: bytes, origin: str) -> str:

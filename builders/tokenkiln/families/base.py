@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from tokenkiln.families.stages import Json
 from tokenkiln.spec import Spec
@@ -50,7 +50,7 @@ class Native(ABC):
 class Family(ABC):
     """Subclasses check their source when made, and raise InputError naming `origin`."""
 
-    engine_class: ClassVar[type[Engine]]
+    engine_class: type[Engine]
     requirement: str | None = None  # The package that the slow class needs.
     source_name: str  # The source's file name in the folder.
     source: bytes  # As shipped: the same however the user's copy was saved. May be empty.

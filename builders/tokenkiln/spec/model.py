@@ -104,12 +104,17 @@ class Framing(Table):
     max_length: Annotated[int, Field(gt=0, lt=2**53)] | None = None
 
 
+Label = Annotated[str, Field(pattern=r"^[^\p{C}\p{Zl}\p{Zp}]+$")]
+
+
 class Card(Table):
     description: str | None = None
-    license: Text | None = None
+    license: Label | None = None
     """A Hub licence id such as "mit". None is guessed."""
-    languages: list[Text] = []
-    tags: list[Text] = []
+    languages: list[Label] = []
+    tags: list[Label] = []
+    runtimes: list[Label] = []
+    """Runtimes that every verification must pass, and that the card then lists as verified."""
 
 
 class Example(Table):

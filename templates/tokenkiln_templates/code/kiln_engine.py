@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Callable
 
 # A list of ids, or bytes or a NumPy array holding them: whichever is cheapest to make.
@@ -14,16 +15,18 @@ FastDecoder = Callable[[Any, bool], "str | None"]
 class Engine:
     """Making one is free and needs no library: the work waits in cached properties."""
 
+    refuses_surrogates = False  # Whether the fast encoder raises on them, as the backend does.
+
     def __init__(self, source: bytes, options: dict[str, Any]) -> None:
         self.source, self.options = source, options
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Caches stay behind, so equal tokenizers pickle to equal bytes.
-        return type(self), (self.source, self.options)
 
     def pieces(self) -> dict[int, str]:
         """The name of each of the vocabulary's own ids, as tokenizer.json spells it."""
         raise NotImplementedError
+
+    @cached_property
+    def piece_names(self) -> frozenset[str]:
+        return frozenset(self.pieces().values())
 
     def normalize(self, text: str) -> str:
         """What tokenizer.json's normalizer does. Tokens from add_tokens match after it."""

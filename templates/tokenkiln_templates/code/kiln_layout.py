@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Callable
 
 # Steps of (what, type id), where `what` is "A" or "B" for a text, or else a token's id.
 Template = Sequence[tuple["str | int", int]]
@@ -55,3 +56,22 @@ def with_edge(template: Template, token: int, wanted: bool, *, before: bool) -> 
         run = []
     result += run
     return result if before else result[::-1]
+
+
+def post_processor(single: Template, pair: Template, name_of: Callable[[int], str]) -> Any:
+    """The framing as tokenizer.json states it."""
+
+    def step(what: str | int, type_id: int) -> dict[str, Any]:
+        if isinstance(what, int):
+            return {"SpecialToken": {"id": name_of(what), "type_id": type_id}}
+        return {"Sequence": {"id": what, "type_id": type_id}}
+
+    used = sorted({what for what, _ in [*single, *pair] if isinstance(what, int)})
+    return {
+        "type": "TemplateProcessing",
+        "single": [step(*pieces) for pieces in single],
+        "pair": [step(*pieces) for pieces in pair],
+        "special_tokens": {
+            name_of(i): {"id": name_of(i), "ids": [i], "tokens": [name_of(i)]} for i in used
+        },
+    }

@@ -1,0 +1,5 @@
+"""python -m tokenkiln."""
+
+from tokenkiln.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""tokenkiln build."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tokenkiln.cli.console import print_report, say, showing_progress
+from tokenkiln.cli.options import Output, Runtimes
+from tokenkiln.errors import InputError
+
+
+def build(
+    output: Output,
+    source: Annotated[
+        str | None, Argument(help="A spec, a vocabulary file, a folder or hf://owner/repo.")
+    ] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help="Build a preset instead.")] = None,
+    vocabulary: Annotated[
+        str | None, Option("--source", metavar="FILE", help="Replace the spec's vocabulary file.")
+    ] = None,
+    pattern: Annotated[
+        str | None, Option(metavar="NAME|REGEX", help="How tiktoken ranks split text.")
+    ] = None,
+    special: Annotated[
+        list[str] | None, Option(metavar="TEXT=ID", help="Add a special token. Repeatable.")
+    ] = None,
+    bos: Annotated[bool, Option("--bos", help="Put BOS before each text.")] = False,
+    eos: Annotated[bool, Option("--eos", help="Put EOS after each text.")] = False,
+    values: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Set a key of the spec: vocabulary.k=6."),
+    ] = None,
+    code_only: Annotated[bool, Option("--code-only", help="Write no tokenizer.json.")] = False,
+    verify: Annotated[bool, Option(help="Prove the ids before writing.")] = True,
+    runtimes: Runtimes = None,
+) -> None:
+    """Build a verified Hub folder from a spec or a vocabulary file."""
+    import tokenkiln
+
+    if (source is None) == (preset is None):
+        raise InputError("give either a SOURCE or --preset NAME")
+    options = tokenkiln.Options(
+        vocabulary=vocabulary,
+        pattern=pattern,
+        special=_special_ids(special or []),
+        bos=bos,
+        eos=eos,
+        code_only=code_only,
+        values=parse_values(values or []),
+    )
+    with showing_progress() as progress:
+        built = tokenkiln.build(
+            source or tokenkiln.preset(preset or ""),
+            output,
+            options,
+            verify=verify,
+            runtimes=runtimes or (),
+            progress=progress,
+        )
+    if built.report:
+        print_report(built.report)
+    for note in built.notes:
+        say(f"note: {note}")
+    state = "verified" if built.report else "not verified"
+    print(f"Built {built.folder}: {built.plan.layout.size:,} ids, {state}.")
+
+
+def _special_ids(arguments: list[str]) -> dict[str, int]:
+    ids: dict[str, int] = {}
+    for argument in arguments:
+        text, _, number = argument.rpartition("=")
+        if not text or not number.isdecimal() or len(number) > 18:
+            raise InputError(f"--special {argument}: write TEXT=ID, such as '<pad>=0'")
+        if ids.setdefault(text, int(number)) != int(number):
+            raise InputError(f"--special gives {text!r} two ids; keep one")
+    return ids
+
+
+def parse_values(arguments: list[str]) -> dict[str, Any]:
+    """A value is read as TOML where it can be, and is otherwise a string."""
+    import tomllib
+
+    values: dict[str, Any] = {}
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if not equals:
+            raise InputError(f"--set {argument}: write KEY=VALUE, such as vocabulary.k=6")
+        values[key] = value
+        with suppress(tomllib.TOMLDecodeError):
+            values[key] = tomllib.loads(f"value = {value}")["value"]
+    return values

@@ -1,0 +1,34 @@
+"""tokenkiln verify."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from tokenkiln.cli.console import print_json, print_report, showing_progress
+from tokenkiln.cli.options import AsJson, Corpus, Runtimes, Trust
+
+
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that tokenkiln built.")],
+    corpus: Corpus = None,
+    runtimes: Runtimes = None,
+    as_json: AsJson = False,
+    trust_remote_code: Trust = False,
+) -> None:
+    """Prove that a built folder gives the native engine's ids."""
+    import tokenkiln
+
+    with showing_progress() as progress:
+        report = tokenkiln.verify(
+            folder,
+            corpus=corpus or (),
+            runtimes=runtimes or (),
+            trust_remote_code=trust_remote_code,
+            progress=progress,
+        )
+    if as_json:
+        print_json(report.as_data())
+    else:
+        print_report(report)
+    raise Exit(0 if report.passed else 1)

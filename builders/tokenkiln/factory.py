@@ -1,0 +1,92 @@
+"""In-process tokenizers from the Byte Latent Transformer's factory arguments."""
+
+from collections.abc import Iterable, Mapping
+from itertools import pairwise, takewhile
+from typing import Any
+
+from tokenkiln.factory_spec import factory_spec
+from tokenkiln.inputs import load_plan
+from tokenkiln.layout import Plan
+from tokenkiln.spec import parse_spec
+from tokenkiln_templates.code.kiln_bytes import BytesEngine
+
+_ORIGIN = "the tokenizer arguments"
+
+
+class Tokenizer:
+    """Runs the engine that the folder would ship, without transformers."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._engine = plan, plan.family.engine
+        self.n_words = plan.layout.size
+        self.bos_id, self.eos_id = plan.roles.get("bos", -1), plan.roles.get("eos", -1)
+        self.pad_id = plan.roles.get("pad", -1)
+        framing = [what for what, _ in plan.layout.single]
+        self.add_bos, self.add_eos = self.bos_id in framing, self.eos_id in framing
+
+    def encode(
+        self, text: str, add_bos: bool | None = None, add_eos: bool | None = None
+    ) -> list[int]:
+        """A special token's text is ordinary text."""
+        bos = self.bos_id >= 0 and (self.add_bos if add_bos is None else add_bos)
+        eos = self.eos_id >= 0 and (self.add_eos if add_eos is None else add_eos)
+        ids = map(self._plan.layout.id_of, self._engine.encode(text))
+        return [*[self.bos_id] * bos, *ids, *[self.eos_id] * eos]
+
+    def decode(self, tokens: Iterable[int], cut_at_eos: bool = False) -> str:
+        """Special tokens are left out."""
+        kept = takewhile(lambda i: i != self.eos_id, tokens) if cut_at_eos else tokens
+        return self._engine.decode([self._plan.names[i] for i in kept if self._is_text(i)])
+
+    def _is_text(self, token: int) -> bool:
+        return token >= 0 and int(token) not in self._plan.special
+
+    def get_token_offsets(
+        self, text: str, tokens: list[int] | None = None
+    ) -> tuple[list[str], list[int]]:
+        """Each token's part of the text, and where it starts, in characters.
+
+        The parts join to the text. A character that spans several tokens goes to the last one.
+        """
+        tokens = self.encode(text, False, False) if tokens is None else tokens
+        starts = self._byte_starts(tokens) or self._piece_starts(text, tokens)
+        starts = [min(start, len(text)) for start in starts]
+        return [text[start:end] for start, end in pairwise([*starts, len(text)])], starts
+
+    def _byte_starts(self, tokens: list[int]) -> list[int]:
+        if not isinstance(self._engine, BytesEngine):
+            return []
+        starts, characters = [], 0
+        for token in tokens:
+            data = (
+                self._engine.token_bytes(self._plan.names[token]) if self._is_text(token) else b""
+            )
+            begins = [byte & 0xC0 != 0x80 for byte in data]
+            starts.append(characters - (begins[:1] == [False]))
+            characters += sum(begins)
+        # A delimiter inside a character must not start after the bytes that follow it.
+        for at in reversed(range(len(starts) - 1)):
+            starts[at] = max(min(starts[at], starts[at + 1]), 0)
+        return starts
+
+    def _piece_starts(self, text: str, tokens: list[int]) -> list[int]:
+        if not tokens:
+            return []
+        from sentencepiece import SentencePieceProcessor
+
+        if "_model" not in vars(self):
+            self._model = SentencePieceProcessor(model_proto=self._plan.family.source)
+        pieces = self._model.encode_as_offset_mapping(text)
+        starts, at = [], 0
+        for token in tokens:
+            starts.append(pieces["offsets"][at][0] if at < len(pieces["ids"]) else len(text))
+            if pieces["ids"][at : at + 1] == [token]:
+                at += 1
+            elif self._is_text(token):
+                raise ValueError(f"token {token} does not come from this text")
+        return starts
+
+
+def build_tokenizer(arguments: Mapping[str, Any]) -> Tokenizer:
+    """From {"name": "blt" | "bytes" | "sp" | "tiktoken" | "mock", "init_kwargs": {...}}."""
+    return Tokenizer(load_plan(parse_spec(factory_spec(dict(arguments), _ORIGIN), _ORIGIN)))

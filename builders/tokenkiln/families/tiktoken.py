@@ -1,0 +1,178 @@
+"""tiktoken ranks: one base64 piece and its rank on each line."""
+
+import binascii
+import re
+from collections.abc import Iterator, Sequence
+
+from tokenkiln.errors import InexactError, InputError
+from tokenkiln.families import byte_level
+from tokenkiln.families.base import Family, Native
+from tokenkiln.families.patterns import NAMED_PATTERNS, to_oniguruma
+from tokenkiln.families.stages import Json, bpe_model, final_parts, pipeline, split
+from tokenkiln.limits import MAX_IDS
+from tokenkiln.sources import decode_text, sha256
+from tokenkiln.spec import Spec
+from tokenkiln.spec.model import TiktokenVocabulary
+from tokenkiln_templates.code.kiln_layout import Layout
+from tokenkiln_templates.code.kiln_tiktoken import TiktokenEngine
+
+# A known file's hash gives its pattern, and nothing more.
+KNOWN_FILES = {
+    "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930": "gpt2",  # r50k
+    "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069": "gpt2",  # p50k
+    "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7": "cl100k",
+    "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d": "o200k",
+    "82e9d31979e92ab929cd544440f129d9ecd797b69e327f80f17e1c50d5551b55": "llama3",
+    "d0bdbaf59b0762c8c807617e2d8ea51420eb1b1de266df2495be755c8e0ed6ed": "o200k",  # Llama 4
+}
+_FIRST_LINES = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]{2})+[ \t]+\d+\s+){2}"
+)
+
+
+def is_ranks(data: bytes) -> bool:
+    return bool(_FIRST_LINES.match(data[:4096]))
+
+
+def read_ranks(data: bytes, origin: str) -> dict[bytes, int]:
+    ranks: dict[bytes, int] = {}
+    used: set[int] = set()
+    for number, line in enumerate(decode_text(data, origin).splitlines(), start=1):
+        if not (fields := line.split()):
+            continue  # Ranks are stated, so a blank line shifts nothing.
+        try:
+            encoded, stated = fields
+            piece, rank = binascii.a2b_base64(encoded, strict_mode=True), int(stated)
+        except ValueError:
+            problem = "expected base64 and a rank; the file is damaged or cut short"
+            raise InputError(f"{origin}, line {number}: {problem}") from None
+        if not 0 <= rank < MAX_IDS:
+            raise InputError(f"{origin}, line {number}: ranks run from 0 to {MAX_IDS - 1:,}")
+        if piece in ranks or rank in used:
+            repeated = f"the piece {piece!r}" if piece in ranks else f"the rank {rank}"
+            raise InputError(f"{origin}, line {number}: {repeated} appears twice; is it cut short?")
+        ranks[piece] = rank
+        used.add(rank)
+    if missing := [byte for byte in range(256) if bytes([byte]) not in ranks]:
+        raise InputError(f"{origin}: byte {missing[0]:#04x} has no rank; is the file cut short?")
+    return ranks
+
+
+class TiktokenFamily(Family):
+    engine_class = TiktokenEngine
+    source_name = "source.tiktoken"
+    requirement = "tiktoken"
+
+    def __init__(self, spec: Spec, source: bytes | None, origin: str) -> None:
+        super().__init__(spec, source, origin)
+        assert isinstance(spec.vocabulary, TiktokenVocabulary)
+        if source is None:
+            raise InputError(f"{origin}: vocabulary.file: name the ranks file, or pass --source")
+        self.ranks = read_ranks(source, origin)
+        self.source = b"".join(
+            b"%s %d\n" % (binascii.b2a_base64(piece, newline=False), rank)
+            for piece, rank in self.ranks.items()
+        )
+        self.stated = spec.vocabulary.pattern or KNOWN_FILES.get(sha256(self.source), "")
+        self.pattern = NAMED_PATTERNS.get(self.stated) or _own_pattern(self.stated, origin)
+        self.options = {"pattern": self.pattern}
+
+    def resolved_spec(self) -> Spec:
+        vocabulary = self.spec.vocabulary.model_copy(update={"pattern": self.stated})
+        return self.spec.model_copy(update={"vocabulary": vocabulary})
+
+    def fit(self, layout: Layout, roles: dict[str, int]) -> None:
+        byte_level.check_spelling(self, layout)
+
+    def pipeline(self, layout: Layout, names: list[str]) -> Json:
+        rank = {name: own_id for own_id, name in sorted(self.pieces.items())}
+        merges = (parts for name in rank if len(parts := final_parts(name, rank)) == 2)
+        regex = to_oniguruma(self.pattern)
+        if self.pattern in NAMED_PATTERNS.values():
+            chunks = split(regex)
+        else:  # tiktoken drops whatever its pattern skips.
+            _check_translation(regex)
+            chunks = split(regex, "Removed", invert=True)
+        # ignore_merges, because tiktoken looks a whole chunk up before it merges.
+        return pipeline(
+            bpe_model(names, merges, ignore_merges=True),
+            pre_tokenizers=[chunks, byte_level.BYTE_LEVEL],
+            decoders=byte_level.decoders(layout),
+        )
+
+    def native(self) -> Native:
+        return Tiktoken(self.ranks, self.pattern)
+
+
+def _own_pattern(pattern: str, origin: str) -> str:
+    if re.fullmatch(r"[\w-]*", pattern):
+        problem = f"no pattern is named {pattern!r}" if pattern else "these ranks need a pattern"
+        raise InputError(
+            f"{origin}: {problem}. Set vocabulary.pattern, or pass --pattern, to a regex or one "
+            f"of {', '.join(NAMED_PATTERNS)}"
+        )
+    import regex
+    from tiktoken import Encoding
+
+    try:
+        Encoding("check", pat_str=pattern, mergeable_ranks={b"a": 0}, special_tokens={})
+        matches_nothing = regex.match(pattern, "")
+    except regex.error:  # Rust's syntax, which tiktoken has accepted.
+        matches_nothing = None
+    except ValueError as error:
+        raise InputError(f"{origin}: vocabulary.pattern is not a valid regex: {error}") from None
+    if matches_nothing:
+        raise InputError(f"{origin}: vocabulary.pattern matches the empty text; use + for *")
+    return pattern
+
+
+def _check_translation(regex: str) -> None:
+    from tokenizers import Regex
+
+    try:
+        Regex(regex)
+    except Exception as error:  # The library raises the base class.
+        raise InexactError(f"tokenizers cannot run this pattern ({error})") from None
+
+
+class Tiktoken(Native):
+    def __init__(self, ranks: dict[bytes, int], pattern: str) -> None:
+        from tiktoken import Encoding
+
+        self.ranks = ranks
+        self.encoding = Encoding(
+            "native", pat_str=pattern, mergeable_ranks=ranks, special_tokens={}
+        )
+
+    def encode(self, text: str) -> list[int]:
+        return self.encoding.encode_ordinary(text)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self.encoding.decode(list(ids))
+
+    def texts(self) -> Iterator[str]:
+        for piece in self.ranks:
+            try:
+                text = piece.decode()
+            except UnicodeDecodeError:
+                yield from _completions(piece)
+            else:
+                yield text
+                # A whole chunk is looked up, so only a longer one makes the piece by its merge.
+                yield text + _neighbour(text[-1])
+
+
+def _neighbour(last: str) -> str:
+    """A rare character that the usual patterns keep in the chunk that `last` ends."""
+    return (
+        "ꙮ" if last.isalpha() else "꘠" if last.isnumeric() else "\u1680" if last.isspace() else "꙳"
+    )
+
+
+def _completions(piece: bytes) -> Iterator[str]:
+    """Texts whose bytes hold a piece that starts or ends inside a character."""
+    heads = [b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xed", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98"]
+    tails = [b"", b"\xaa", b"\xaa\xaa", b"\x9a\x9a", b"\x9a\x9a\x9a", b"\x8a\x8a\x8a"]
+    for candidate in (head + piece + tail for head in heads for tail in tails):
+        if (text := candidate.decode(errors="ignore")).encode() == candidate:
+            yield text

@@ -1,0 +1,153 @@
+"""The only code that writes a folder or reads its manifest."""
+
+import os
+import signal
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from tokenkiln.errors import InputError
+from tokenkiln.families import open_family
+from tokenkiln.layout import Plan, plan
+from tokenkiln.sources import json_bytes, parse_json, read_file, sha256
+from tokenkiln.spec import parse_spec
+
+MANIFEST = "tokenkiln.json"
+# One plain name, so that a stranger's manifest cannot reach outside its folder.
+FileName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
+
+
+class Manifest(BaseModel):
+    tokenkiln_format: Literal[1]
+    spec: dict[str, Any]  # Resolved: its vocabulary is the folder's own copy, pinned by hash.
+    files: dict[FileName, str]  # Each file's sha256.
+
+
+def with_manifest(built: Plan, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    family = built.family
+    spec = family.resolved_spec().as_data()
+    if family.source:
+        spec["vocabulary"] |= {"file": family.source_name, "sha256": sha256(family.source)}
+    hashes = {name: sha256(data) for name, data in files.items()}
+    manifest = Manifest(tokenkiln_format=1, spec=spec, files=hashes)
+    return {**files, MANIFEST: json_bytes(manifest.model_dump())}
+
+
+def parse_manifest(data: bytes, origin: str) -> Manifest:
+    try:
+        manifest = Manifest.model_validate(parse_json(data, origin))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{origin} is damaged, or comes from a newer tokenkiln: "
+            f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        ) from None
+    source = parse_spec(manifest.spec, origin).vocabulary.file
+    if source is not None and source not in manifest.files:
+        raise InputError(f"{origin}: vocabulary.file must be one of the folder's own files")
+    return manifest
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(
+            f"{folder} has no {MANIFEST}, so tokenkiln did not build it; "
+            "`tokenkiln check` examines any tokenizer folder"
+        )
+    return parse_manifest(read_file(folder / MANIFEST), str(folder / MANIFEST))
+
+
+def read_plan(folder: Path) -> Plan:
+    """What the folder should be, from its manifest's spec and its copy of the source."""
+    origin = str(folder / MANIFEST)
+    spec = parse_spec(read_manifest(folder).spec, origin)
+    source = None
+    if spec.vocabulary.file:
+        source = read_file(folder / spec.vocabulary.file)
+        if sha256(source) != spec.vocabulary.sha256:
+            raise InputError(f"{folder / spec.vocabulary.file} differs from its hash in {MANIFEST}")
+    return plan(open_family(spec, source, origin), origin)
+
+
+def changed_files(folder: Path, manifest: Manifest) -> list[str]:
+    """The manifest's files that are missing or no longer match their hashes."""
+    return [
+        name
+        for name, digest in manifest.files.items()
+        if not (folder / name).is_file() or sha256((folder / name).read_bytes()) != digest
+    ]
+
+
+def owned_files(folder: Path, names: Collection[str]) -> set[str]:
+    """The files of an earlier build. Raises unless `names` can be written over these alone."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; choose a folder to write to")
+    present = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
+    if present and MANIFEST not in present:
+        raise InputError(f"{folder} is not empty and tokenkiln did not make it; choose another")
+    owned = {MANIFEST, *read_manifest(folder).files} if present else set()
+    if foreign := sorted((present - owned) & set(names)):
+        raise InputError(f"{folder / foreign[0]} was not written by tokenkiln; move it away first")
+    return owned & present
+
+
+def write_folder(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
+    """Replace an earlier build and leave all else. Returns the copies kept of edited files."""
+    owned, kept = owned_files(folder, files), {}
+    for name in changed_files(folder, read_manifest(folder)) if owned else []:
+        if name in owned and (edited := (folder / name).read_bytes()) != files.get(name):
+            spares = (f"edited-{n}-{name}.txt" for n in count(1))
+            kept[next(spare for spare in spares if not (folder / spare).exists())] = edited
+    replace_files(folder, {**files, **kept}, remove=owned - files.keys())
+    return [folder / name for name in kept]
+
+
+def replace_files(folder: Path, files: Mapping[str, bytes], remove: Collection[str] = ()) -> None:
+    """All of the change or none: everything is written aside first, and then only renamed."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with _uninterrupted(), tempfile.TemporaryDirectory(dir=folder, prefix=".kiln") as aside:
+            moves = []
+            for name in [*remove, *files]:
+                if os.path.lexists(folder / name):
+                    moves.append((folder / name, Path(aside, f"old{len(moves)}")))
+                if name in files:
+                    moves.append((Path(aside, f"new{len(moves)}"), folder / name))
+                    moves[-1][0].write_bytes(files[name])
+            _rename_all(moves)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+
+
+def _rename_all(moves: list[tuple[Path, Path]]) -> None:
+    done = 0
+    try:
+        for source, target in moves:
+            source.replace(target)
+            done += 1
+    except BaseException:
+        for source, target in reversed(moves[:done]):
+            target.replace(source)
+        raise
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C and termination back until the block ends."""
+    held: list[int] = []
+    handlers = {}
+    with suppress(ValueError):  # Only the main thread is ever interrupted.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            handlers[number] = signal.signal(number, lambda got, _: held.append(got))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for got in held:
+            signal.raise_signal(got)

@@ -1,0 +1,132 @@
+"""A plan → the folder's files, as a pure function."""
+
+import re
+from dataclasses import asdict
+from importlib.resources import files
+from typing import Any
+
+from tokenkiln.card import render_card
+from tokenkiln.layout import Plan
+from tokenkiln.runtime_names import choose_runtimes
+from tokenkiln.sources import json_bytes
+from tokenkiln.templating import render_template
+from tokenkiln_templates.code.kiln_lane import lane_key
+from tokenkiln_templates.code.kiln_layout import post_processor
+
+_SIBLING_IMPORT = re.compile(r"^from \.(\w+) import", re.MULTILINE)
+
+
+def render(plan: Plan) -> dict[str, bytes]:
+    """Every file but the manifest."""
+    spec, family = plan.spec, plan.family
+    folder = render_code(plan)
+    config = _config(plan)
+    if family.source:
+        folder[family.source_name] = family.source
+    if not plan.code_only:
+        folder["tokenizer.json"] = json_bytes(_tokenizer_json(plan), indent=None)
+        config["kiln_lane"] = lane_key(folder["tokenizer.json"], family.source)
+    if spec.chat_template:
+        folder["chat_template.jinja"] = spec.chat_template.encode()
+    verified = {
+        runtime.name: loads
+        for runtime in choose_runtimes(spec.card.runtimes)
+        if (loads := runtime.loads_for(plan.code_only))
+    }
+    folder["tokenizer_config.json"] = json_bytes(config)
+    folder["special_tokens_map.json"] = json_bytes(_special_tokens(plan))
+    folder["README.md"] = render_card(plan, verified).encode()
+    return dict(sorted(folder.items()))
+
+
+def auto_classes(plan: Plan) -> list[str | None]:
+    slow = f"{plan.spec.module}.{plan.spec.slow_class}"
+    return [slow, None if plan.code_only else f"{slow}Fast"]
+
+
+def render_code(plan: Plan) -> dict[str, bytes]:
+    spec, family = plan.spec, plan.family
+    engine_module = family.engine_class.__module__.rpartition(".")[2]
+    named = [engine_module, "kiln_layout", "kiln_slow", *([] if plan.code_only else ["kiln_fast"])]
+    sources = _with_imports(named)
+    vocabulary_files = {
+        "vocab_file": family.source and family.source_name,
+        "tokenizer_file": not plan.code_only and "tokenizer.json",
+    }
+    sources[spec.module] = render_template(
+        "module.py.jinja",
+        imported=[module for module in sorted(sources) if module not in named],
+        modules=sorted([*sources, spec.module]),
+        engine_module=engine_module,
+        engine_class=family.engine_class.__name__,
+        options=family.options,
+        layout=asdict(plan.layout),
+        files={key: name for key, name in vocabulary_files.items() if name},
+        input_names=_input_names(plan),
+        auto_classes=auto_classes(plan),
+        slow=spec.slow_class,
+        fast=None if plan.code_only else f"{spec.slow_class}Fast",
+    )
+    return {f"{module}.py": source.encode() for module, source in sources.items()}
+
+
+def _with_imports(modules: list[str]) -> dict[str, str]:
+    sources: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        if (module := waiting.pop()) not in sources:
+            path = files("tokenkiln_templates.code") / f"{module}.py"
+            sources[module] = path.read_text(encoding="utf-8")
+            waiting += _SIBLING_IMPORT.findall(sources[module])
+    return sources
+
+
+def _input_names(plan: Plan) -> list[str]:
+    type_ids = ["token_type_ids"] if plan.spec.framing.type_ids else []
+    return ["input_ids", *type_ids, "attention_mask"]
+
+
+def _added_token(plan: Plan, i: int) -> dict[str, Any]:
+    text = plan.names[i]
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    return {"content": text, **flags, **plan.flags.get(text, {}), "special": i in plan.special}
+
+
+def _tokenizer_json(plan: Plan) -> dict[str, Any]:
+    layout = plan.layout
+    return {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [{"id": i, **_added_token(plan, i)} for i in plan.matched.values()],
+        "post_processor": post_processor(layout.single, layout.pair, plan.names.__getitem__),
+        **plan.family.pipeline(layout, plan.names),
+    }
+
+
+def _special_tokens(plan: Plan) -> dict[str, Any]:
+    tokens: dict[str, Any] = {f"{role}_token": plan.names[i] for role, i in plan.roles.items()}
+    if extra := sorted(plan.special - set(plan.roles.values())):
+        tokens["additional_special_tokens"] = [plan.names[i] for i in extra]
+    return tokens
+
+
+def _config(plan: Plan) -> dict[str, Any]:
+    spec, framing = plan.spec, plan.spec.framing
+    optional = {
+        "model_max_length": framing.max_length,
+        "padding_side": framing.padding_side,
+        "truncation_side": framing.truncation_side,
+        "split_special_tokens": not spec.special.match,
+        "chat_template": spec.chat_template,
+    }
+    return {
+        # The generic class loads everywhere, and auto_map keeps 5.x from replacing the pipeline.
+        "tokenizer_class": spec.slow_class if plan.code_only else "PreTrainedTokenizerFast",
+        "auto_map": {"AutoTokenizer": auto_classes(plan)},
+        "model_input_names": _input_names(plan),
+        "clean_up_tokenization_spaces": False,
+        **{key: value for key, value in optional.items() if value},
+        **_special_tokens(plan),
+        "added_tokens_decoder": {str(i): _added_token(plan, i) for i in plan.layout.added},
+    }

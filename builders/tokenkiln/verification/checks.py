@@ -1,0 +1,207 @@
+"""The checks on one loaded tokenizer. Each adds its cases to the Check that it is given."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from tokenkiln.progress import Progress
+from tokenkiln.runtime_names import FAST, FILE, SLOW
+from tokenkiln.verification.compare import Comparison, expect
+from tokenkiln.verification.probe import Loaded
+from tokenkiln.verification.report import Check
+from tokenkiln.verification.suite import Batch, Suite
+
+_MASKS = {"return_token_type_ids": True, "return_special_tokens_mask": True}
+_CHAT = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]
+NEW_TOKEN = "kilnword"
+
+
+@dataclass
+class Checks:
+    suite: Suite
+    tokenizer: Loaded
+    progress: Progress
+    # What the runtime's first load answered, where the native engine has no answer.
+    first_answers: dict[str, Any] = field(default_factory=dict)
+    saved: Path | None = None
+
+    def in_order(self) -> Iterator[tuple[str, Callable[[Check], None]]]:
+        suite, full = self.suite, self.tokenizer.how != FILE
+        if full:
+            yield "vocabulary", self.vocabulary
+        yield "natural texts", lambda check: self.ids(check, suite.natural)
+        yield "awkward texts", lambda check: self.ids(check, suite.awkward)
+        yield "derived texts", lambda check: self.ids(check, suite.derived)
+        if suite.corpus:
+            yield "corpus texts", lambda check: self.ids(check, suite.user())
+        yield "framing", self.framing
+        yield "natural decoding", lambda check: self.decoding(check, suite.natural[0][1])
+        yield "awkward decoding", lambda check: self.decoding(check, suite.to_decode)
+        if not full:
+            return
+        yield "pairs and masks", self.pairs
+        yield "padding and truncation", self.shaping
+        if suite.plan.spec.chat_template:
+            yield "chat template", self.chat
+        yield "copy and pickle", self.copies
+        yield "add_tokens, save and reload", self.extend_and_save  # Last: it changes the tokenizer.
+
+    def _expect(self, check: Check, text: str, expected: Any, actual: Any, note: str = "") -> None:
+        expect(check, text, expected, actual, self.suite.plan.names, note)
+
+    def _as_first_load(self, check: Check, inputs: list[Any], answers: list[Any]) -> None:
+        firsts = self.first_answers.setdefault(check.name, answers)
+        if firsts is not answers:
+            for given, first, answer in zip(inputs, firsts, answers, strict=True):
+                expect(check, str(given), first, answer, note="the loads disagree")
+
+    def vocabulary(self, check: Check) -> None:
+        plan, found = self.suite.plan, self.tokenizer.ask("describe")
+        framing = plan.spec.framing
+        stated = {
+            "size": plan.layout.size,
+            "roles": plan.roles,
+            "special": sorted(plan.special),
+            "padding_side": framing.padding_side or "right",
+            "truncation_side": framing.truncation_side or "right",
+            "max_length": framing.max_length,
+            "chat_template": plan.spec.chat_template,
+        }
+        for key, value in stated.items():
+            expect(check, key, value, found[key])
+        if self.tokenizer.how in (FAST, SLOW):
+            suffix = "Fast" * (self.tokenizer.how == FAST)
+            expect(check, "class", plan.spec.slow_class + suffix, self.tokenizer.class_name)
+        for i, name in enumerate(plan.names):
+            expect(check, name, i, found["vocabulary"].get(name), note="the id of this token")
+
+    def ids(self, check: Check, batches: Iterable[Batch]) -> None:
+        suite = self.suite
+        comparison = Comparison(
+            suite.encode, self.tokenizer.encode, suite.plan.names, suite.reference.near_tie
+        )
+        for texts, expected in batches:
+            comparison.run(check, texts, expected)
+            self.progress(f"{check.runtime}, {check.load}: {check.cases:,} {check.name}")
+
+    def framing(self, check: Check) -> None:
+        examples = [e for e in self.suite.plan.spec.example if e.pair is None]
+        cases = {text: self.suite.reference.call(text)["input_ids"] for text in ("", "A")}
+        cases |= {example.text: example.ids for example in examples}
+        answers = self.tokenizer.encode(list(cases), framed=True)
+        for (text, expected), actual in zip(cases.items(), answers, strict=True):
+            if not (expected != actual and self.suite.reference.near_tie(expected, actual)):
+                self._expect(check, text, expected, actual)
+
+    def decoding(self, check: Check, rows: list[list[int]]) -> None:
+        """Equal to the native engine's, and so a round trip wherever that is lossless."""
+        native = {tuple(row): self.suite.reference.decode(row) for row in rows}
+        plain = sorted((row for row in native if native[row] is not None), key=len)
+        for row, text in zip(plain, self.tokenizer.decode([*map(list, plain)]), strict=True):
+            expect(check, str(list(row)), native[row], text, note="decoding these ids")
+        others = [list(row) for row in native if native[row] is None]
+        if self.tokenizer.how == FILE:
+            return
+        skipped = self.tokenizer.decode(others, skip_special=True)
+        self._as_first_load(check, others * 2, self.tokenizer.decode(others) + skipped)
+        if special := sorted(self.suite.plan.special):
+            [text] = self.tokenizer.decode([special], skip_special=True)
+            expect(check, str(special), "", text, note="decoding with skip_special_tokens")
+
+    def pairs(self, check: Check) -> None:
+        suite, sample = self.suite, self.suite.sample
+        cases = [*((text, None) for text in sample), *product(sample[1::2], sample[:-1:2])]
+        calls = [{"text": text, "text_pair": pair, **_MASKS} for text, pair in cases]
+        for (text, pair), actual in zip(
+            cases, self.tokenizer.ask("call", calls=calls), strict=True
+        ):
+            expected = suite.reference.call(text, pair)
+            if expected == actual or not suite.reference.near_tie(
+                expected["input_ids"], actual.get("input_ids")
+            ):
+                expect(check, text, expected, actual, note=f"with the pair {pair!r}" * bool(pair))
+        for example in suite.plan.spec.example:
+            call = {"text": example.text, "text_pair": example.pair}
+            [actual] = self.tokenizer.ask("call", calls=[call])
+            if example.pair is not None:
+                self._expect(check, example.text, example.ids, actual.get("input_ids", actual))
+        [plain] = self.tokenizer.ask("call", calls=[{"text": "A"}])
+        wanted = bool(suite.plan.spec.framing.type_ids)
+        expect(check, "A", wanted, "token_type_ids" in plain, note="whether type ids are returned")
+
+    def shaping(self, check: Check) -> None:
+        suite = self.suite
+        # The loads may settle a near-tie differently, so such texts stay out.
+        texts = [
+            text
+            for text, ids in zip(suite.sample, self.tokenizer.encode(suite.sample), strict=True)
+            if self.first_answers.setdefault(f"exact {text}", ids == suite.reference.encode(text))
+        ]
+        room = len(suite.plan.layout.pair) + 5
+        settings: list[dict[str, Any]] = [
+            {"truncation": True, "max_length": room},
+            {"truncation": True, "max_length": room + 1},
+        ]
+        if "pad" in suite.plan.roles:
+            settings += [
+                {"padding": True},
+                {"padding": True, "padding_side": "left", "pad_to_multiple_of": 8},
+                {"padding": "max_length", "truncation": True, "max_length": room * 2},
+                {"padding": True, "return_tensors": "np"},
+            ]
+        inputs = [{"text": texts}, {"text": texts, "text_pair": texts[::-1]}]
+        calls = [given | setting | _MASKS for given, setting in product(inputs, settings)]
+        answers = self.tokenizer.ask("call", calls=calls)
+        self._as_first_load(check, calls, answers)
+        for call, answer in zip(calls, answers, strict=True):
+            expect(check, str(call), None, answer.get("error"))
+            if "error" in answer or "truncation" in call or "text_pair" in call:
+                continue
+            for text, ids, mask in zip(
+                texts, answer["input_ids"], answer["attention_mask"], strict=True
+            ):
+                real = [i for i, attended in zip(ids, mask, strict=True) if attended]
+                padding = {i for i, attended in zip(ids, mask, strict=True) if not attended}
+                self._expect(check, text, suite.reference.call(text)["input_ids"], real, "padded")
+                expect(check, text, set(), padding - {suite.plan.roles["pad"]}, note="the padding")
+
+    def chat(self, check: Check) -> None:
+        chat = self.tokenizer.ask("chat", messages=_CHAT)
+        expected = self.suite.reference.encode(chat["text"])
+        if expected == chat["ids"] or not self.suite.reference.near_tie(expected, chat["ids"]):
+            self._expect(check, chat["text"], expected, chat["ids"])
+        if chat["framed"][:2] == [self.suite.plan.roles.get("bos")] * 2:
+            note = (
+                "doubled BOS: the template writes it, and encoding the rendered text adds it "
+                "again. Take it out of chat_template or out of framing.single"
+            )
+            self._expect(check, chat["text"], chat["framed"][1:], chat["framed"], note)
+
+    def copies(self, check: Check) -> None:
+        sample = self.suite.sample
+        before = self.tokenizer.encode(sample, framed=True)
+        for way, after in self.tokenizer.ask("copies", texts=sample).items():
+            expect(check, str(sample), before, after, note=f"after {way}")
+
+    def extend_and_save(self, check: Check) -> None:
+        suite, tokenizer = self.suite, self.tokenizer
+        size, token = suite.plan.layout.size, NEW_TOKEN
+        while token in suite.plan.family.engine.piece_names or token in suite.plan.matched:
+            token += "x"
+        before = tokenizer.encode(suite.sample, framed=True)
+        added = tokenizer.ask("add_token", token=token)
+        expect(check, token, {"id": size, "size": size + 1}, added, note="after add_tokens")
+        expect(check, str(suite.sample), before, tokenizer.encode(suite.sample, framed=True))
+        texts = [token, f"a{token}b", f"a {token} b"]
+        self._as_first_load(check, texts, tokenizer.encode(texts))
+
+        saved = tokenizer.probe.scratch / f"saved{tokenizer.handle}"
+        tokenizer.ask("save", folder=str(saved))
+        reloaded, texts = tokenizer.probe.load(saved, tokenizer.how), texts + suite.sample
+        expect(check, "class", tokenizer.class_name, reloaded.class_name, note="after reloading")
+        answers = (one.encode(texts, framed=True) for one in (tokenizer, reloaded))
+        for text, expected, actual in zip(texts, *answers, strict=True):
+            expect(check, text, expected, actual, note="after saving and reloading")
+        self.saved = saved

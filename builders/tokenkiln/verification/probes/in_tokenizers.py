@@ -1,0 +1,28 @@
+"""Load tokenizer.json with the tokenizers library alone, 0.x or 1.x."""
+
+from __future__ import annotations
+
+from importlib import metadata
+from typing import Any
+
+from tokenizers import Tokenizer
+
+LOADED: dict[str, Any] = {}
+
+
+def version() -> str:
+    return f"tokenizers {metadata.version('tokenizers')}"
+
+
+def load(handle: str, folder: str, how: str) -> str:
+    tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
+    LOADED[handle] = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    return type(LOADED[handle]).__name__
+
+
+def encode(handle: str, texts: list[str], framed: bool = False) -> list[Any]:
+    return [one.ids for one in LOADED[handle].encode_batch(texts, add_special_tokens=framed)]
+
+
+def decode(handle: str, rows: list[list[int]], skip_special: bool = False) -> list[Any]:
+    return [LOADED[handle].decode(row, skip_special_tokens=skip_special) for row in rows]

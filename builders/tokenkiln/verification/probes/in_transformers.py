@@ -1,0 +1,138 @@
+"""Load a folder with transformers, and use it as a program would."""
+
+from __future__ import annotations
+
+import copy
+import json
+import pickle
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, Callable
+from unittest import mock
+
+import transformers
+from transformers import AutoTokenizer
+from transformers.dynamic_module_utils import get_class_from_dynamic_module
+
+LOADED: dict[str, Any] = {}
+_ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+
+
+def version() -> str:
+    return f"transformers {transformers.__version__}"
+
+
+def from_folder(folder: str, how: str) -> Any:
+    if how != "remote slow":
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=how == "remote fast")
+    # 5.x ignores use_fast=False.
+    config = json.loads(Path(folder, "tokenizer_config.json").read_text(encoding="utf-8"))
+    classes = config["auto_map"]
+    slow = (classes["AutoTokenizer"] if isinstance(classes, dict) else classes)[0]
+    return get_class_from_dynamic_module(slow, folder).from_pretrained(folder)
+
+
+def load(handle: str, folder: str, how: str) -> str:
+    LOADED[handle] = from_folder(folder, how)
+    return type(LOADED[handle]).__name__
+
+
+def describe(handle: str) -> dict[str, Any]:
+    tokenizer = LOADED[handle]
+    roles = {role: getattr(tokenizer, f"{role}_token_id", None) for role in _ROLES}
+    return {
+        "size": len(tokenizer),
+        "vocabulary": tokenizer.get_vocab(),
+        "roles": {role: i for role, i in roles.items() if i is not None},
+        "special": sorted(set(tokenizer.all_special_ids)),
+        "padding_side": tokenizer.padding_side,
+        "truncation_side": tokenizer.truncation_side,
+        "max_length": tokenizer.model_max_length if tokenizer.model_max_length < 1e20 else None,
+        "chat_template": getattr(tokenizer, "chat_template", None),
+    }
+
+
+def each(work: Callable[[Any], Any], inputs: list[Any]) -> list[Any]:
+    """An input on which the tokenizer raises gets {"error": ...} in place of its answer."""
+    answers = []
+    for one in inputs:
+        try:
+            answers.append(work(one))
+        except BaseException as error:  # A Rust panic is no Exception.
+            answers.append({"error": f"{type(error).__name__}: {error}"})
+    return answers
+
+
+def encode(handle: str, texts: list[str], framed: bool = False) -> list[Any]:
+    tokenizer = LOADED[handle]
+
+    def ids(text: Any) -> Any:
+        if not framed and not tokenizer.is_fast:  # The same ids, without a call's bookkeeping.
+            return tokenizer.convert_tokens_to_ids(tokenizer.tokenize(text))
+        return tokenizer(text, add_special_tokens=framed, return_attention_mask=False)["input_ids"]
+
+    [whole] = each(ids, [texts]) if tokenizer.is_fast else [None]
+    return whole if isinstance(whole, list) else each(ids, texts)
+
+
+def decode(handle: str, rows: list[list[int]], skip_special: bool = False) -> list[Any]:
+    return each(lambda row: LOADED[handle].decode(row, skip_special_tokens=skip_special), rows)
+
+
+def call(handle: str, calls: list[dict[str, Any]]) -> list[Any]:
+    return each(lambda arguments: dict(LOADED[handle](**arguments)), calls)
+
+
+def chat(handle: str, messages: list[dict[str, str]]) -> dict[str, Any]:
+    """The rendered chat, its ids, and its ids when encoded as plain text."""
+    tokenizer = LOADED[handle]
+    text = tokenizer.apply_chat_template(messages, tokenize=False)
+    return {
+        "text": text,
+        "ids": tokenizer.apply_chat_template(messages, return_dict=True)["input_ids"],
+        "framed": tokenizer(text)["input_ids"],
+    }
+
+
+def copies(handle: str, texts: list[str]) -> dict[str, Any]:
+    """The framed ids of the texts, from a deep copy and from a pickle."""
+    ways = {"deepcopy": copy.deepcopy, "pickle": lambda it: pickle.loads(pickle.dumps(it))}
+    answers = each(lambda way: way(LOADED[handle])(texts)["input_ids"], list(ways.values()))
+    return dict(zip(ways, answers))
+
+
+def add_token(handle: str, token: str) -> dict[str, int]:
+    tokenizer = LOADED[handle]
+    tokenizer.add_tokens([token])
+    return {"id": tokenizer.convert_tokens_to_ids(token), "size": len(tokenizer)}
+
+
+def save(handle: str, folder: str) -> None:
+    LOADED[handle]("x" * 64, truncation=True, max_length=16)  # This must not be saved.
+    LOADED[handle].save_pretrained(folder)
+
+
+def beside_configs(folder: str, texts: list[str], every_type: bool = False) -> dict[str, Any]:
+    """The framed ids with no code beside a config.json, for one model type of each outcome."""
+    auto = transformers.models.auto
+    types = {"qwen2", "llama", "bert", "gpt2", "t5"}
+    types |= set(getattr(auto.tokenization_auto, "MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS", ()))
+    known = auto.configuration_auto.CONFIG_MAPPING_NAMES
+    base: Any = transformers.PreTrainedTokenizerBase
+    with tempfile.TemporaryDirectory() as scratch:
+        beside = shutil.copytree(folder, f"{scratch}/beside")
+
+        def loaded_beside(model_type: str) -> Any:
+            Path(beside, "config.json").write_text(json.dumps({"model_type": model_type}))
+            return from_folder(beside, "no code")
+
+        # Learn which class each type leads to without loading the vocabulary each time.
+        outcomes = {}
+        names = sorted(known if every_type else types & set(known))
+        with mock.patch.object(base, "from_pretrained", classmethod(lambda cls, *a, **k: cls)):
+            for name, chosen in zip(names, each(loaded_beside, names)):
+                if isinstance(chosen, type):  # Some configs are not valid with nothing set.
+                    outcomes[chosen] = name
+        tried = sorted({"qwen2", *outcomes.values()})
+        return dict(zip(tried, each(lambda t: loaded_beside(t)(texts)["input_ids"], tried)))

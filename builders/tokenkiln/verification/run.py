@@ -1,0 +1,191 @@
+"""Run the checks in each runtime and load."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import permutations
+from pathlib import Path
+
+from tokenkiln.folder import MANIFEST, changed_files, read_manifest, read_plan
+from tokenkiln.layout import Plan
+from tokenkiln.progress import Progress, silent
+from tokenkiln.render import auto_classes, render_code
+from tokenkiln.runtime_names import FAST, INSTALLED, NO_CODE, SLOW, Runtime, choose_runtimes
+from tokenkiln.verification.checks import NEW_TOKEN, Checks
+from tokenkiln.verification.compare import expect
+from tokenkiln.verification.corpus import read_corpus
+from tokenkiln.verification.install import NotInstalledError
+from tokenkiln.verification.probe import Probe, ProbeError
+from tokenkiln.verification.report import Check, Report, Status
+from tokenkiln.verification.suite import Suite
+
+_UNKNOWN_CODE = (
+    "the folder's code is not what this tokenkiln renders from its spec. Build it again, or pass "
+    "--trust-remote-code to run it as it is"
+)
+
+
+def verify(
+    folder: str | Path,
+    *,
+    corpus: Sequence[str | Path] = (),
+    runtimes: Sequence[str] = (),
+    trust_remote_code: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """Check a built folder in the installed transformers, and in any other `runtimes`."""
+    folder = Path(folder)
+    plan = read_plan(folder)
+    trusted = trust_remote_code or _has_own_code(plan, folder)
+    report = verify_plan(
+        plan, folder, corpus=corpus, runtimes=runtimes, trusted=trusted, progress=progress
+    )
+    manifest = read_manifest(folder)
+    files = Check("folder", "", "files", cases=len(manifest.files))
+    if changed := changed_files(folder, manifest):
+        files.status = Status.FAILED
+        files.reason = f"missing, or not as {MANIFEST} records: {', '.join(changed)}"
+    report.checks.insert(0, files)
+    return report
+
+
+def _has_own_code(plan: Plan, folder: Path) -> bool:
+    try:
+        config = json.loads((folder / "tokenizer_config.json").read_bytes())
+        return config["auto_map"] == {"AutoTokenizer": auto_classes(plan)} and all(
+            (folder / name).read_bytes() == code for name, code in render_code(plan).items()
+        )
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def verify_plan(
+    plan: Plan,
+    folder: Path,
+    *,
+    corpus: Sequence[str | Path] = (),
+    runtimes: Sequence[str] = (),
+    trusted: bool = True,
+    progress: Progress = silent,
+) -> Report:
+    chosen = {INSTALLED: True} | choose_runtimes(runtimes)
+    # The card says that these were verified.
+    chosen |= dict.fromkeys(choose_runtimes(plan.spec.card.runtimes), True)
+    paths = [Path(path) for path in corpus]
+    for path in paths:
+        next(read_corpus(path))  # Refuse an unusable file before the long work.
+    with ExitStack() as probes:
+        run = _Run(Suite(plan, paths), folder, trusted, progress, probes)
+        for runtime, required in chosen.items():
+            run.in_runtime(runtime, required)
+        run.across_majors()
+    return run.report
+
+
+class _Run:
+    def __init__(
+        self, suite: Suite, folder: Path, trusted: bool, progress: Progress, probes: ExitStack
+    ) -> None:
+        self.suite, self.folder, self.trusted = suite, folder, trusted
+        self.progress, self.probes = progress, probes
+        self.report = Report(suite.plan.spec.name)
+        self.savers: list[Checks] = []
+
+    def check(self, runtime: Runtime, load: str, name: str, work: Callable[[Check], None]) -> Check:
+        check = Check(runtime.name, load, name)
+        self.progress(f"{runtime.name}, {load}: {name}")
+        try:
+            work(check)
+        except ProbeError as error:
+            check.status, check.reason = Status.FAILED, str(error)
+        # With no code, the file is the same everywhere: if it is right here, the runtime differs.
+        odd_text = name.startswith(("awkward", "derived")) and check.differences
+        own_fault = odd_text and FAST not in runtime.loads and self._passed_when_installed(name)
+        if own_fault:
+            check.status = Status.RUNTIME_FAULT
+        self.report.checks.append(check)
+        return check
+
+    def _passed_when_installed(self, name: str) -> bool:
+        here = self.report.matrix().get((INSTALLED.name, NO_CODE), [])
+        return any(check.name == name and check.status == Status.PASSED for check in here)
+
+    def skip(self, runtime: Runtime, load: str, reason: str, required: bool = True) -> None:
+        check = Check(runtime.name, load, "load", Status.NOT_RUN, reason=reason, required=required)
+        self.report.checks.append(check)
+
+    def in_runtime(self, runtime: Runtime, required: bool) -> None:
+        code_only = self.suite.plan.code_only
+        if not (loads := runtime.loads_for(code_only)):
+            return
+        self.progress(f"{runtime.name}: setting up")
+        try:
+            probe = self.probes.enter_context(Probe(runtime))
+            self.report.versions[runtime.name] = probe.version()
+        except (NotInstalledError, ProbeError) as error:
+            for load in loads:
+                self.skip(runtime, load, str(error), required)
+            return
+        if code_only:
+            self.check(runtime, NO_CODE, "refuses to load", partial(self.refuses, probe))
+        first_answers: dict[str, object] = {}
+        for load in loads:
+            if load in (FAST, SLOW) and not self.trusted:
+                self.skip(runtime, load, _UNKNOWN_CODE)
+            else:
+                self.in_load(probe, load, first_answers)
+        if NO_CODE in loads and runtime != INSTALLED:
+            self.check(runtime, NO_CODE, "beside a config.json", partial(self.beside, probe))
+
+    def in_load(self, probe: Probe, load: str, first_answers: dict[str, object]) -> None:
+        try:
+            checks = Checks(self.suite, probe.load(self.folder, load), self.progress, first_answers)
+        except ProbeError as error:
+            failed = Check(probe.runtime.name, load, "load", Status.FAILED, reason=str(error))
+            self.report.checks.append(failed)
+            return
+        for name, work in checks.in_order():
+            self.check(probe.runtime, load, name, work)
+        if checks.saved and load in (FAST, SLOW):
+            self.savers.append(checks)
+
+    def refuses(self, probe: Probe, check: Check) -> None:
+        try:
+            loaded = probe.load(self.folder, NO_CODE).class_name
+        except ProbeError:
+            loaded = None
+        expect(check, "the class loaded without trust_remote_code", None, loaded)
+
+    def beside(self, probe: Probe, check: Check) -> None:
+        sample, folder = self.suite.sample, str(self.folder.absolute())
+        alone = probe.load(self.folder, NO_CODE).encode(sample, framed=True)
+        answers = probe.ask("in_transformers", "beside_configs", folder=folder, texts=sample)
+        for model_type, ids in answers.items():
+            expect(check, str(sample), alone, ids, note=f"beside a {model_type} config")
+
+    def across_majors(self) -> None:
+        """What the shipped classes saved on one major must load on the other."""
+        # The last runtime of each major stands for it.
+        by_major = {
+            (
+                self.report.versions[saver.tokenizer.probe.runtime.name].split(".")[0],
+                saver.tokenizer.how,
+            ): saver
+            for saver in self.savers
+        }
+        for (writer_key, writer), (reader_key, reader) in permutations(by_major.items(), 2):
+            if writer_key[0] != reader_key[0] and writer_key[1] == reader_key[1]:
+                source, probe = writer.tokenizer.probe.runtime.name, reader.tokenizer.probe
+                name = f"saved by this class on {source}"
+                self.check(probe.runtime, reader_key[1], name, partial(self.reads, probe, writer))
+
+    def reads(self, probe: Probe, writer: Checks, check: Check) -> None:
+        assert writer.saved
+        texts = [*self.suite.sample, f"a{NEW_TOKEN}"]
+        for load in probe.runtime.loads_for(self.suite.plan.code_only):
+            answers = probe.load(writer.saved, load).encode(texts, framed=True)
+            written = writer.tokenizer.encode(texts, framed=True)
+            for text, expected, actual in zip(texts, written, answers, strict=True):
+                if expected == actual or not self.suite.reference.near_tie(expected, actual):
+                    expect(check, text, expected, actual, note=f"loaded as {load}")

@@ -1,0 +1,64 @@
+"""The texts for one tokenizer, with their expected ids worked out once for all runtimes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from tokenkiln.layout import Plan
+from tokenkiln.verification.corpus import batches, read_corpus
+from tokenkiln.verification.reference import Reference
+from tokenkiln.verification.texts import AWKWARD, NATURAL, around, mixtures
+
+Batch = tuple[list[str], list[list[int]]]
+_MIXTURES = 1500
+
+
+class Suite:
+    def __init__(self, plan: Plan, corpus: Sequence[Path] = ()) -> None:
+        self.plan, self.corpus = plan, corpus
+        self.reference = Reference(plan)
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return [self.reference.encode(text) for text in texts]
+
+    def _solved(self, texts: Iterable[str]) -> Iterator[Batch]:
+        return ((batch, self.encode(batch)) for batch in batches(texts))
+
+    @cached_property
+    def derived_texts(self) -> list[str]:
+        return list(self.reference.native.texts())
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """A few texts of unequal lengths, some of which this vocabulary surely knows."""
+        step = max(len(self.derived_texts) // 24, 1)
+        own = [text[:24] for text in self.derived_texts[::step]]
+        return ["".join(own), "".join(own[-3:]), *NATURAL[1:3], NATURAL[-4], " a", ""]
+
+    @cached_property
+    def natural(self) -> list[Batch]:
+        return list(self._solved([*NATURAL, *(example.text for example in self.plan.spec.example)]))
+
+    @cached_property
+    def awkward(self) -> list[Batch]:
+        added, names = list(self.plan.layout.added.values()), self.plan.names
+        placed = self.reference.own_id.keys() | self.plan.layout.added.keys()
+        gaps = [name for i, name in enumerate(names) if i not in placed]
+        mixed = mixtures([self.derived_texts] * 3 + [added], _MIXTURES)
+        return list(self._solved([*AWKWARD, *around(added), *gaps[:200], *gaps[-1:], *mixed]))
+
+    @cached_property
+    def derived(self) -> list[Batch]:
+        return list(self._solved(self.derived_texts))
+
+    @cached_property
+    def to_decode(self) -> list[list[int]]:
+        """Ids that some text gives. The derived ones are joined, since each row is a call."""
+        derived = self.derived_texts
+        joined = [" ".join(derived[at : at + 64]) for at in range(0, len(derived), 64)]
+        added = self.plan.layout.added
+        rows = [row for _, rows in self.awkward for row in rows]
+        return rows + [[i for i in row if i not in added] for row in self.encode(joined)]
+
+    def user(self) -> Iterator[Batch]:
+        return self._solved(text for path in self.corpus for text in read_corpus(path))

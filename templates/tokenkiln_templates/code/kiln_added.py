@@ -1,0 +1,48 @@
+"""Find special and added tokens in a text, as the tokenizers library does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_WORD = re.compile(r"\w")
+_SPACES = re.compile(r"[^\S\x1c-\x1f]*")  # Python alone counts those four as whitespace.
+
+
+class AddedTokens:
+    """`tokens` maps the text to look for to its id and its AddedToken."""
+
+    def __init__(self, tokens: Mapping[str, tuple[int, Any]]) -> None:
+        self.tokens = {text: token for text, token in tokens.items() if text}
+        longest_first = sorted(self.tokens, key=len, reverse=True)
+        self.pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+        self.initials = {text[0] for text in self.tokens}
+
+    def may_be_in(self, text: str) -> bool:
+        return any(map(text.__contains__, self.initials))
+
+    def cut(self, text: str, split_special: bool) -> Iterator[str | int]:
+        """The ids of the tokens, and the stretches of text between them."""
+        done = 0
+        for match in self.pattern.finditer(text) if self.may_be_in(text) else ():
+            (token_id, token), (start, end) = self.tokens[match[0]], match.span()
+            neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
+            if (split_special and token.special) or (
+                token.single_word and _WORD.search(neighbours)
+            ):
+                continue
+            before = text[done:start]
+            if token.lstrip:
+                before = before[: len(before) - _leading_spaces(before[::-1], 0)]
+            if before:
+                yield before
+            yield token_id
+            done = _leading_spaces(text, end) if token.rstrip else end
+        if done < len(text):
+            yield text[done:]
+
+
+def _leading_spaces(text: str, start: int) -> int:
+    match = _SPACES.match(text, start)
+    return match.end() if match else start

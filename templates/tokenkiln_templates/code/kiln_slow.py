@@ -1,0 +1,164 @@
+"""The slow class: the native engine behind transformers' Python tokenizer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from transformers import PreTrainedTokenizer
+
+from .kiln_added import AddedTokens
+from .kiln_base import KilnBase
+from .kiln_layout import frame
+
+
+class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
+    __slots__ = ("_finders", "_ids", "_names")
+
+    def __init__(self, vocab_file: str | None = None, **kwargs: Any) -> None:
+        # Kept so that a folder saved from this class serves the other loads too.
+        tokenizer_file = kwargs.pop("tokenizer_file", None)
+        self.tokenizer_json = Path(tokenizer_file).read_bytes() if tokenizer_file else None
+        super().__init__(vocab_file, **kwargs)
+
+    def _start(self) -> None:
+        super()._start()
+        self._names = self.layout.names(self.engine.pieces())
+        self._ids = {name: i for i, name in enumerate(self._names)}
+        self._finders: tuple[AddedTokens, AddedTokens] | None = None
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self._names)
+
+    def get_vocab(self) -> dict[str, int]:
+        return {**self._ids, **self._added_tokens_encoder}
+
+    def _convert_token_to_id(self, token: str) -> int | None:
+        if token not in self._ids and self.unk_token is not None:
+            token = str(self.unk_token)
+        return self._ids.get(token)
+
+    def _convert_id_to_token(self, index: int) -> str | None:
+        return self._names[index] if 0 <= index < len(self._names) else None
+
+    def _add_tokens(self, *args: Any, **kwargs: Any) -> Any:
+        self._finders = None
+        return super()._add_tokens(*args, **kwargs)
+
+    def _cut(self, text: str, split_special: bool) -> Iterator[int]:
+        """Some added tokens are found in the raw text, and others once it is normalised."""
+        engine, id_of = self.engine, self.layout.id_of
+        if self._finders is None:
+            added = [(i, token) for i, token in self._added_tokens_decoder.items()]
+            self._finders = (
+                AddedTokens({t.content: (i, t) for i, t in added if not t.normalized}),
+                AddedTokens(
+                    {engine.normalize(t.content): (i, t) for i, t in added if t.normalized}
+                ),
+            )
+        raw, normalized = self._finders
+        for part in raw.cut(text, split_special):
+            if isinstance(part, int):
+                yield part
+            elif not normalized.tokens:
+                yield from map(id_of, engine.encode(part))
+            else:
+                for rest in normalized.cut(engine.normalize(part), split_special):
+                    if isinstance(rest, int):
+                        yield rest
+                    else:
+                        yield from map(id_of, engine.encode_normalized(rest))
+
+    def tokenize(self, text: str, **kwargs: Any) -> list[str]:
+        text.encode()  # Refuse lone surrogates, as the fast class does.
+        split_special = kwargs.get("split_special_tokens", self.split_special_tokens)
+        added, names = self._added_tokens_decoder, self._names
+        return [
+            added[i].content if i in added else names[i] for i in self._cut(text, split_special)
+        ]
+
+    def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
+        return [self._names[self.layout.id_of(i)] for i in self.engine.encode(text)]
+
+    def convert_tokens_to_string(self, tokens: Sequence[str]) -> str:
+        return self.engine.decode(tokens)
+
+    def _decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **kwargs: Any,
+    ) -> str:
+        ids = [token_ids] if isinstance(token_ids, int) else token_ids
+        if kwargs.get("cut_at_eos"):
+            ids = self._until_eos(ids)
+        if skip_special_tokens:
+            added = self._added_tokens_decoder
+            ids = [i for i in ids if not (i in added and added[i].special)]
+        text = self.engine.decode(list(filter(None, self.convert_ids_to_tokens(ids))))
+        if clean_up_tokenization_spaces is None:
+            clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
+        return str(self.clean_up_tokenization(text)) if clean_up_tokenization_spaces else text
+
+    def build_inputs_with_special_tokens(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
+        return frame(self.framing[token_ids_1 is not None], token_ids_0, token_ids_1 or ())
+
+    def _steps(self, first: list[int], second: list[int] | None) -> list[tuple[bool, int]]:
+        """For each position of the framed ids: whether it is framing, and its type id."""
+        lengths: dict[str | int, int] = {"A": len(first), "B": len(second or ())}
+        return [
+            (what not in lengths, type_id)
+            for what, type_id in self.framing[second is not None]
+            for _ in range(lengths.get(what, 1))
+        ]
+
+    def create_token_type_ids_from_sequences(
+        self, token_ids_0: list[int], token_ids_1: list[int] | None = None
+    ) -> list[int]:
+        return [type_id for _, type_id in self._steps(token_ids_0, token_ids_1)]
+
+    def get_special_tokens_mask(
+        self,
+        token_ids_0: list[int],
+        token_ids_1: list[int] | None = None,
+        already_has_special_tokens: bool = False,
+    ) -> Any:
+        if already_has_special_tokens:
+            return super().get_special_tokens_mask(token_ids_0, token_ids_1, True)
+        return [int(framing) for framing, _ in self._steps(token_ids_0, token_ids_1)]
+
+    def truncate_sequences(
+        self,
+        ids: list[int],
+        pair_ids: list[int] | None = None,
+        num_tokens_to_remove: int = 0,
+        truncation_strategy: Any = "longest_first",
+        stride: int = 0,
+    ) -> Any:
+        if pair_ids is None or truncation_strategy != "longest_first" or num_tokens_to_remove <= 0:
+            return super().truncate_sequences(
+                ids, pair_ids, num_tokens_to_remove, truncation_strategy, stride
+            )
+        # As the fast class does: of an odd number of places, the longer text gets the spare one.
+        room = max(len(ids) + len(pair_ids) - num_tokens_to_remove, 0)
+        short = min(len(ids), len(pair_ids), room // 2)
+        first = room - short if len(ids) > len(pair_ids) else short
+        if self.truncation_side == "left":
+            return ids[len(ids) - first :], pair_ids[len(pair_ids) - (room - first) :], []
+        return ids[:first], pair_ids[: room - first], []
+
+    def _save_tokenizer_json(self, path: Path) -> dict[str, Any]:
+        from tokenizers import Tokenizer
+
+        if self.tokenizer_json is None:
+            raise FileNotFoundError("this tokenizer was loaded without its tokenizer.json")
+        backend = Tokenizer.from_buffer(self.tokenizer_json)
+        backend.add_tokens([token for _, token in sorted(self._added_tokens_decoder.items())])
+        self._write_framing(backend)
+        backend.save(str(path))
+        return {}

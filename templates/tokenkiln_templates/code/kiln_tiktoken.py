@@ -1,0 +1,56 @@
+"""Byte-pair ranks, run by tiktoken."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Callable
+
+import numpy as np
+
+from .kiln_bytes import BytesEngine, spell
+from .kiln_engine import FastDecoder, FastEncoder
+
+
+class TiktokenEngine(BytesEngine):
+    refuses_surrogates = False
+
+    @cached_property
+    def ranks(self) -> dict[bytes, int]:
+        fields = self.source.split()
+        return dict(zip(map(b64decode, fields[::2]), map(int, fields[1::2])))
+
+    @cached_property
+    def encoding(self) -> Any:
+        try:  # Inside try, so that transformers does not ask for it on behalf of the fast class.
+            from tiktoken import Encoding
+        except ImportError as error:
+            raise ImportError("the slow class needs tiktoken: pip install tiktoken") from error
+        pattern = self.options["pattern"]
+        return Encoding("ranks", pat_str=pattern, mergeable_ranks=self.ranks, special_tokens={})
+
+    def pieces(self) -> dict[int, str]:
+        return {rank: spell(piece) for piece, rank in self.ranks.items()}
+
+    def encode_normalized(self, text: str) -> list[int]:
+        ids: list[int] = self.encoding.encode(text, disallowed_special=())
+        return ids
+
+    def fast_encoder(self, backend: Any, id_of: Callable[[int], int]) -> FastEncoder | None:
+        try:
+            self.encoding  # noqa: B018
+        except ImportError:
+            return None
+        own_ids = range(max(self.ranks.values()) + 1)
+        table = np.array([id_of(own_id) for own_id in own_ids])
+        unmoved = np.array_equal(table, own_ids)
+
+        def encode(texts: Sequence[str]) -> list[Any]:
+            rows = list(map(self.encode_normalized, texts))
+            return rows if unmoved else [table[row] for row in rows]
+
+        return encode
+
+    def fast_decoder(self, backend: Any) -> FastDecoder | None:
+        return None
