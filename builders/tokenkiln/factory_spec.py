@@ -36,7 +36,13 @@ class _Factory(_Arguments):
     init_kwargs: dict[str, Any] | None = None
 
 
-_KWARGS = {"blt": _Blt, "bytes": _Arguments, "sp": _Sp, "tiktoken": _Tiktoken, "mock": _Arguments}
+_KWARGS: dict[str, type[_Arguments]] = {
+    "blt": _Blt,
+    "bytes": _Arguments,
+    "sp": _Sp,
+    "tiktoken": _Tiktoken,
+    "mock": _Arguments,
+}
 
 
 def is_factory(data: Any) -> bool:

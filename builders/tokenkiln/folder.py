@@ -112,7 +112,7 @@ def replace_files(folder: Path, files: Mapping[str, bytes], remove: Collection[s
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _uninterrupted(), tempfile.TemporaryDirectory(dir=folder, prefix=".kiln") as aside:
-            moves = []
+            moves: list[tuple[Path, Path]] = []
             for name in [*remove, *files]:
                 if os.path.lexists(folder / name):
                     moves.append((folder / name, Path(aside, f"old{len(moves)}")))

@@ -9,7 +9,7 @@ import sys
 
 from typer import Typer
 
-from tokenkiln.cli import build, verify
+from tokenkiln.cli import adopting, build, publishing, verify, viewing
 from tokenkiln.cli.console import say
 from tokenkiln.errors import KilnError
 
@@ -19,8 +19,14 @@ app = Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(build.build)
-app.command()(verify.verify)
+for command in (
+    build.build,
+    verify.verify,
+    *viewing.COMMANDS,
+    *adopting.COMMANDS,
+    *publishing.COMMANDS,
+):
+    app.command()(command)
 
 _TAKE_SEVERAL = ("--corpus", "--runtimes")
 

@@ -55,5 +55,5 @@ def expect(
     if expected != actual:
         check.status = Status.FAILED
         if len(check.differences) < _MOST_DIFFERENCES:
-            tokens = [tokens_of(ids, names) if names else [] for ids in (expected, actual)]
-            check.differences.append(Difference(text, expected, actual, *tokens, note=note))  # type: ignore[misc]
+            wanted, got = (tokens_of(ids, names) if names else [] for ids in (expected, actual))
+            check.differences.append(Difference(text, expected, actual, wanted, got, note))

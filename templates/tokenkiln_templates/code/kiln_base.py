@@ -39,7 +39,7 @@ class KilnBase:
         self.source = Path(str(vocab_file)).read_bytes() if name else b""
         self._start()
         stated = kwargs.pop("kiln_framing", None) or [self.layout.single, self.layout.pair]
-        self.framing = [[tuple(step) for step in template] for template in stated]
+        self.framing: list[Template] = [[tuple(step) for step in template] for template in stated]
         # transformers would rebuild the whole framing from these two.
         edges = {key: kwargs.pop(key, None) for key in ("add_bos_token", "add_eos_token")}
         super().__init__(**kwargs)

@@ -62,7 +62,7 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
     @_tokenizer.setter
     def _tokenizer(self, backend: Any) -> None:
         self._before_change(close=True)
-        vars(self)["_tokenizer"] = backend
+        self.__dict__["_tokenizer"] = backend
 
     backend_tokenizer = _tokenizer
 

@@ -27,7 +27,7 @@ class LazyBatchEncoding(BatchEncoding):  # type: ignore[misc]
 
     @_encodings.setter
     def _encodings(self, value: Any) -> None:
-        vars(self)["stored"] = value
+        self.__dict__["stored"] = value
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         # As transformers' own class, which every process has.

@@ -73,7 +73,9 @@ class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
 
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
         text.encode()  # Refuse lone surrogates, as the fast class does.
-        split_special = kwargs.get("split_special_tokens", self.split_special_tokens)
+        split_special = kwargs.get("split_special_tokens")
+        if split_special is None:
+            split_special = self.split_special_tokens
         added, names = self._added_tokens_decoder, self._names
         return [
             added[i].content if i in added else names[i] for i in self._cut(text, split_special)

@@ -7,6 +7,7 @@ import json
 import pickle
 import shutil
 import tempfile
+from inspect import signature
 from pathlib import Path
 from typing import Any, Callable
 from unittest import mock
@@ -81,7 +82,17 @@ def decode(handle: str, rows: list[list[int]], skip_special: bool = False) -> li
 
 
 def call(handle: str, calls: list[dict[str, Any]]) -> list[Any]:
-    return each(lambda arguments: dict(LOADED[handle](**arguments)), calls)
+    tokenizer = LOADED[handle]
+
+    def answer(arguments: dict[str, Any]) -> dict[str, Any]:
+        if "padding_side" in signature(transformers.PreTrainedTokenizerBase.pad).parameters:
+            return dict(tokenizer(**arguments))
+        # Before 4.45 it is an attribute only.
+        side = arguments.pop("padding_side", tokenizer.padding_side)
+        with mock.patch.object(tokenizer, "padding_side", side):
+            return dict(tokenizer(**arguments))
+
+    return each(answer, calls)
 
 
 def chat(handle: str, messages: list[dict[str, str]]) -> dict[str, Any]:

@@ -1,0 +1,5 @@
+"""Commands for adopting."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

@@ -1,0 +1,5 @@
+"""Commands for publishing."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

@@ -1,0 +1,5 @@
+"""Commands for viewing."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []

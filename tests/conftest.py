@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Before transformers is imported: remote code must not land in the user's own cache.
+_MODULES = tempfile.TemporaryDirectory()
+os.environ["HF_MODULES_CACHE"] = _MODULES.name
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ARTIFACTS = Path(__file__).parents[1] / "artifacts"
+
+
+@pytest.fixture(scope="session")
+def kiln():
+    """Run the command in a process of its own."""
+
+    def run(*arguments, env=None, **options):
+        return subprocess.run(
+            [sys.executable, "-m", "tokenkiln", *map(str, arguments)],
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, **(env or {})},
+            check=False,
+            **options,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def artifact(tmp_path_factory):
+    """The built folder of one of artifacts/*.toml. It is shared: copy it before changing it."""
+    from fetch_sources import PINS, SOURCES, real_vocabulary
+    from filelock import FileLock
+    from train_stand_in import train
+
+    import tokenkiln
+
+    @cache
+    def build(name):
+        spec = ARTIFACTS / f"{name}.toml"
+        for source in PINS:
+            if f'"sources/{source}"' in spec.read_text(encoding="utf-8"):
+                real_vocabulary(source)
+        SOURCES.mkdir(exist_ok=True)
+        with FileLock(SOURCES / ".stand-in.lock"):
+            if not (SOURCES / "mn-stand-in").exists():
+                train(SOURCES / "mn-stand-in")
+        return tokenkiln.build(spec, tmp_path_factory.mktemp(name), verify=False).folder
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def load():
+    """load(folder, "no code" | "remote fast" | "remote slow"), in this process."""
+    from tokenkiln.verification.probes.in_transformers import from_folder
+
+    return lambda folder, how="no code": from_folder(str(folder), how)
