@@ -83,6 +83,9 @@ class ListVocabulary(VocabularyTable):
             f"unknown = 'split' does not go with split = {split!r}; use 'each'": (
                 self.unknown == "split" and split in ("longest", "characters")
             ),
+            "split = 'whitespace' does not go with whitespace = 'remove'": (
+                split == "whitespace" and self.whitespace == "remove"
+            ),
             "a letter is in the alphabet twice; remove one": len(set(alphabet)) < len(alphabet),
             "replace has an empty old text; remove that pair": any(
                 not old for old, _ in self.replace

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import accumulate, repeat
 from typing import Any, Callable
 
 import numpy as np
@@ -155,57 +155,93 @@ class ListEngine(Engine):
             yield from gap(text[done:])
 
     def fast_encoder(self, backend: Any, id_of: Callable[[int], int]) -> FastEncoder | None:
-        options = self.options
-        by_window = options["split"] == "window"
+        options, split = self.options, self.options["split"]
         # Regexes and long tokens are no quicker in Python than in the backend.
-        few_long = options["split"] in ("longest", "characters") and len(self._lengths) < 2
-        if options["aliases"] or not (by_window or few_long or options["split"] == "whitespace"):
+        by_character = split in ("longest", "characters") and len(self._lengths) < 2
+        if options["aliases"] or not (by_character or split in ("window", "whitespace")):
             return None
         ids = {token: id_of(own_id) for token, own_id in self.ids.items()}
         unk = DROPPED if options["unknown"] == "drop" else id_of(options["unk"])
-        table = self._character_table(ids, unk) if few_long else None
-        # Python and the backend know different versions of Unicode.
-        versioned = options["unicode"] or options["lower"]
+        versioned = options["unicode"] or options["lower"]  # The two differ in Unicode version.
 
-        def encode(text: str) -> Row:
-            if versioned and not text.isascii():
-                normalized = backend.normalizer.normalize_str(text)
-                return [id_of(own_id) for own_id in self.encode_normalized(normalized)]
-            text = self._clean(text)
-            codes = text.encode("utf-32-le")
-            if table is not None:
-                row = table.take(np.frombuffer(codes, "<u4"), mode="clip")
-                lowest = row.min(initial=0)
-                if lowest != IRREGULAR:
-                    return row[row != DROPPED] if lowest else row
-            return self._look_up(text, ids, unk)
+        def plainly(text: str) -> Row:
+            if text.isascii() or not versioned:
+                return self._look_up(self._clean(text), ids, unk)
+            return list(map(id_of, self.encode_normalized(backend.normalizer.normalize_str(text))))
 
-        if table is None or any(len(old) > 1 for old, _ in options["replace"]):
-            return lambda texts: [encode(text) for text in texts]
-        # For ASCII, one bytes.translate normalises and looks up. 255 stands for "not so simple".
-        rows = [
-            [table[min(ord(c), len(table) - 1)] for c in self._clean(chr(n))] for n in range(128)
-        ]
-        dropped = bytes(n for n, row in enumerate(rows) if row in ([], [DROPPED]))
-        simple = bytes(row[0] if len(row) == 1 and 0 <= row[0] < 255 else 255 for row in rows)
-        simple += b"\xff" * 128
+        quick = None
+        if all(len(old) == 1 and len(new) < 2 for old, new in options["replace"]):
+            if by_character:
+                quick = self._by_character(ids, unk, plainly, ascii_only=versioned)
+            elif split == "window":
+                quick = self._by_window(ids, unk, plainly)
+        return quick or (lambda texts: [plainly(text) for text in texts])
 
-        def translate(text: str) -> Row:
-            if text.isascii():
-                row = text.encode().translate(simple, dropped)
-                if 255 not in row:
-                    return row
-            return encode(text)
+    def _translation(self, value_of: Callable[[str], int]) -> tuple[bytes, bytes]:
+        """With these, one bytes.translate normalises ASCII and looks it up. 255 is for the rest."""
+        cleaned = [self._clean(chr(code)) for code in range(128)]
+        values = [value_of(character) if character else DROPPED for character in cleaned]
+        table = bytes(value if 0 <= value < 255 else 255 for value in values).ljust(256, b"\xff")
+        return table, bytes(code for code, value in enumerate(values) if value == DROPPED)
 
-        return lambda texts: [translate(text) for text in texts]
-
-    def _character_table(self, ids: dict[str, int], unk: int) -> Any:
-        """The id of each code point. The last entry stands for all higher ones."""
+    def _by_character(
+        self, ids: dict[str, int], unk: int, plainly: Callable[[str], Row], ascii_only: bool
+    ) -> FastEncoder:
         known = {token: i for token, i in ids.items() if len(token) == 1}
         known.update(dict.fromkeys(self._lengths, IRREGULAR))
         if self.options["whitespace"] == "separate":
             known.update(dict.fromkeys(WHITESPACE, DROPPED))
         other = IRREGULAR if self.options["unknown"] == "run" else unk
+        ascii_table, dropped = self._translation(lambda character: known.get(character, other))
+        # By code point. The last entry stands for all higher ones.
         table = np.full(max(map(ord, known), default=0) + 2, other, np.int32)
-        table[[ord(c) for c in known]] = list(known.values())
-        return table
+        table[[ord(character) for character in known]] = list(known.values())
+        small = table.min() >= 0 and table.max() < 256
+        table = table.astype(np.uint8) if small else table
+
+        def encode(text: str) -> Row:
+            if text.isascii():
+                row: Row = text.encode().translate(ascii_table, dropped)
+                if 255 not in row:
+                    return row
+            elif ascii_only:
+                return plainly(text)
+            codes = np.frombuffer(self._clean(text).encode("utf-32"), np.uint32, offset=4)
+            row = table.take(codes, mode="clip")
+            if small:
+                return row.tobytes()
+            return plainly(text) if IRREGULAR in row else row[row != DROPPED]
+
+        return lambda texts: [encode(text) for text in texts]
+
+    def _by_window(
+        self, ids: dict[str, int], unk: int, plainly: Callable[[str], Row]
+    ) -> FastEncoder | None:
+        """Read each window as a number: digit 0 fills a tail, and 1 is any other character."""
+        k, options = self.options["k"], self.options
+        letters = sorted({c for token in ids if len(token) <= k for c in token if c.isascii()})
+        digit, base = {letter: n for n, letter in enumerate(letters, 2)}, len(letters) + 2
+        simple = options["tail"] == "keep" and options["unknown"] == "each"
+        if (
+            not simple
+            or options["letters"]
+            or options["whitespace"] == "separate"
+            or base**k > 2**21
+        ):
+            return None
+        digits, dropped = self._translation(lambda character: digit.get(character, 1))
+        powers, table = base ** np.arange(k), np.full(base**k, unk, np.int32)
+        for token, i in ids.items():
+            if len(token) <= k and token.isascii():
+                table[sum(digit[letter] * base**n for n, letter in enumerate(token))] = i
+
+        def encode(texts: Sequence[str]) -> Sequence[Row]:
+            if not all(map(str.isascii, texts)):
+                return [plainly(text) for text in texts]
+            rows = [text.encode().translate(digits, dropped) for text in texts]
+            rows = [row + bytes(-len(row) % k) for row in rows]
+            found = table.take(np.frombuffer(b"".join(rows), np.uint8).reshape(-1, k).dot(powers))
+            ends = list(accumulate(len(row) // k for row in rows))
+            return [found[start:end] for start, end in zip([0, *ends], ends)]
+
+        return encode

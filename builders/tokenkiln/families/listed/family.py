@@ -8,22 +8,18 @@ from tokenkiln.families.listed.aliases import alias_rules
 from tokenkiln.families.listed.native import ListNative
 from tokenkiln.families.listed.normalizing import normalizers, upper_case
 from tokenkiln.families.listed.reading import read_tokens, stated_tokens
-from tokenkiln.families.listed.regexes import END, one_of
-from tokenkiln.families.listed.splitting import pre_tokenizers, spoiler
+from tokenkiln.families.listed.regexes import END, START, one_of
+from tokenkiln.families.listed.splitting import pre_tokenizers, spoilers
 from tokenkiln.families.listed.user_pattern import check_pattern
 from tokenkiln.families.stages import Json, escape, pipeline
 from tokenkiln.limits import MAX_IDS
 from tokenkiln.sources import json_bytes
-from tokenkiln.spec import ROLES, Spec
+from tokenkiln.spec import Spec
 from tokenkiln.spec.listed import ListVocabulary
+from tokenkiln.spec.roles import CONVENTIONAL
 from tokenkiln_templates.code.kiln_layout import Layout
 from tokenkiln_templates.code.kiln_list import MARKS, ListEngine
 
-CONVENTIONAL = {
-    **{name: r for r in ROLES for name in (f"[{r.upper()}]", f"<{r}>", f"<{r.upper()}>")},
-    "<s>": "bos",
-    "</s>": "eos",
-}
 _PASSED_ON = {"unicode", "replace", "pattern", "unmatched", "k", "tail", "unknown", "join"}
 
 
@@ -58,10 +54,10 @@ class ListFamily(Family):
         return self.spec.model_copy(update={"vocabulary": self.rules.model_copy(update=update)})
 
     def inherited(self) -> Inherited:
-        plain = {token.text for token in self.spec.add_tokens}
-        found = [name for name in CONVENTIONAL if name in self.listed and name not in plain]
         if not self.rules.find_special:
             return Inherited()
+        plain = {token.text for token in self.spec.add_tokens}
+        found = [name for name in CONVENTIONAL if name in self.listed and name not in plain]
         return Inherited({CONVENTIONAL[name]: name for name in reversed(found)}, special=found)
 
     def placeholder(self) -> str:
@@ -86,7 +82,7 @@ class ListFamily(Family):
             rules.model_dump(include=_PASSED_ON),
             split=rules.splitting,
             stride=rules.stride or rules.k,
-            whitespace=rules.whitespace,
+            whitespace="separate" if rules.splitting == "whitespace" else rules.whitespace,
             lower=rules.case == "lower",
             fold=upper_case(rules, self.ordinary),
             letters=one_of(self.letters) if rules.overlapping else "",
@@ -95,10 +91,6 @@ class ListFamily(Family):
             hidden=[i for token, i in self.listed.items() if token not in self.ordinary],
             outside={token: i for token, i in self.ordinary.items() if token not in self.listed},
         )
-        if rules.splitting == "whitespace":
-            if rules.whitespace == "remove":
-                raise InputError(f"{self.origin}: vocabulary.whitespace: the split needs it kept")
-            self.options["whitespace"] = "separate"
         self._check_marks()
 
     def _own_id(self, layout: Layout, place: int) -> int:
@@ -152,7 +144,7 @@ class ListFamily(Family):
         )
 
     def _forbidden(self, layout: Layout, vocab: dict[str, int], unk_token: str) -> list[str]:
-        """Regexes for the names in the model that an unknown piece could spell."""
+        """Where to shorten an unknown piece that spells a special token or a placeholder."""
         rules = self.rules
         by_token = rules.splitting in ("longest", "characters") and rules.unknown != "run"
         if by_token or rules.unknown in ("drop", "split"):
@@ -160,11 +152,11 @@ class ListFamily(Family):
         width = rules.k if rules.splitting == "window" and rules.k else MAX_IDS
         hidden = self.added.keys() - self.ordinary.keys() - {unk_token}
         spellable = [name for name in hidden if len(name) <= width]
-        found = [spoiler(spellable, vocab)] if spellable else []
+        found = spoilers(spellable, vocab)
         has_gaps = len(vocab) > len(self.ordinary.keys() | self.added.keys())
         before, after = layout.placeholder.split("{id}")
         if has_gaps and self.options["whitespace"] == "keep" and len(before) < width:
-            found.append(f"{escape(before)}[0-9]+{escape(after)}{END}")
+            found.append(f"{START}{escape(before)}[0-9]+{escape(after)}{END}")
         return found
 
     def native(self) -> Native:

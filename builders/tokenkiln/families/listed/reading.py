@@ -23,7 +23,8 @@ def read_tokens(
     """Read one token a line, a JSON list, or a JSON object from token to id."""
     text = decode_text(data, origin).replace("\r\n", "\n").replace("\r", "\n")
     if not _JSON_START.match(text):
-        text = text.rstrip("\n")
+        if not (text := text.rstrip("\n")):
+            raise InputError(f"{origin} has no tokens; write one on each line")
         _check_count(text.count("\n") + 1, origin)
         return _checked(_numbered(text.split("\n")), origin, lambda n: f"line {n + 1}", aliases)
 

@@ -6,7 +6,7 @@ from typing import Any
 from tokenkiln.errors import InexactError
 from tokenkiln.families.listed.overlap import select_windows
 from tokenkiln.families.listed.regexes import ANY, END, START, longest_of, members, one_of
-from tokenkiln.families.patterns import to_oniguruma
+from tokenkiln.families.listed.user_pattern import for_tokenizer_json
 from tokenkiln.families.stages import Json, split
 from tokenkiln_templates.code.kiln_list import LEFT, RIGHT, WHITESPACE
 
@@ -14,7 +14,7 @@ from tokenkiln_templates.code.kiln_list import LEFT, RIGHT, WHITESPACE
 def pre_tokenizers(
     options: Mapping[str, Any], tokens: Collection[str], letters: list[str], forbidden: list[str]
 ) -> list[Json]:
-    """`forbidden` holds regexes for the start of each name that a piece must not keep."""
+    """`forbidden` holds regexes for the characters that a piece must lose from its front."""
     kind, unknown = options["split"], options["unknown"]
     alias = f"{LEFT}[^{RIGHT}]*{RIGHT}" if options["aliases"] else ""
     steps = [split(alias)] if alias else []
@@ -30,7 +30,9 @@ def pre_tokenizers(
     if options["whitespace"] == "separate":
         cut(f"[^{members(WHITESPACE)}]+")
     if kind == "regex":
-        cut_matches(to_oniguruma(options["pattern"]), drop_rest=options["unmatched"] == "drop")
+        cut_matches(
+            for_tokenizer_json(options["pattern"]), drop_rest=options["unmatched"] == "drop"
+        )
     elif options["letters"]:
         tail = options["tail"] == "keep"
         for regex in select_windows(letters, options["k"], options["stride"], tail=tail):
@@ -51,23 +53,21 @@ def pre_tokenizers(
     elif unknown == "drop":
         cut(f"{START}{longest_of(tokens)}{END}")
     if forbidden:
-        cut(_without_start(forbidden))
+        cut(f"(?!{'|'.join(forbidden)}){ANY}+")
     if alias:
         steps.append(split(f"[^{LEFT}{RIGHT}]+", "Removed", invert=True))
     return steps
 
 
-def _without_start(starts: list[str]) -> str:
-    return f"(?!{START}(?:{'|'.join(starts)})){ANY}+"
-
-
-def spoiler(names: Collection[str], vocabulary: Collection[str]) -> str:
-    """A regex for these names, which without their first character must be unknown."""
-    for name in names:
-        if name[1:] in vocabulary:
-            raise InexactError(
-                f"ordinary text could not be kept from giving the special token {name!r}, since "
-                f"{name[1:]!r} is a token too",
-                name,
-            )
-    return longest_of(names) + END
+def spoilers(names: Collection[str], vocabulary: Collection[str]) -> list[str]:
+    """Regexes for the characters to take off the front of these names to make them unknown."""
+    found = [START + longest_of(names) + END] if names else []
+    for name in sorted(names):
+        at = 1
+        while name[at:] in vocabulary:
+            found.append(f"(?<={escape(name[:at])})(?<!{ANY}{{{at + 1}}}){escape(name[at:])}{END}")
+            at += 1
+        if at == len(name):
+            cause = f"every ending of the special token {name!r} is a token, so text can spell it"
+            raise InexactError(cause, name)
+    return found

@@ -2,19 +2,30 @@
 
 import math
 import string
+import time
 from collections.abc import Collection
 from itertools import islice
 
 import regex
 
 from tokenkiln.errors import InputError
+from tokenkiln.families.patterns import to_oniguruma
 
 _SECONDS, _SECONDS_PER_CHARACTER = 2.0, 1e-5
 _MAX_REPEATS = 10**6  # The regex module unrolls counted repeats when it compiles them.
 
 
-def find_all(pattern: str, text: str) -> list[tuple[int, int]]:
-    limit = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
+def for_tokenizer_json(pattern: str) -> str:
+    """The pattern is Python's, where $ also matches before a last line break and \\Z does not."""
+    ends = {r"\Z": r"\z"}
+    if not regex.search(r"\(\?[a-z]*m", pattern):
+        ends["$"] = r"(?=\n?\z)"
+    parts = r"\\.|\[\^?\]?(?:\\.|[^]])*\]|\$"
+    return to_oniguruma(regex.sub(parts, lambda part: ends.get(part[0], part[0]), pattern))
+
+
+def find_all(pattern: str, text: str, seconds: float = _SECONDS) -> list[tuple[int, int]]:
+    limit = seconds + _SECONDS_PER_CHARACTER * len(text)
     try:
         return [match.span() for match in regex.finditer(pattern, text, timeout=limit)]
     except TimeoutError:
@@ -34,9 +45,10 @@ def check_pattern(pattern: str, tokens: Collection[str], origin: str) -> None:
     except (regex.error, RecursionError, OverflowError, ValueError) as error:
         raise InputError(f"{origin}: vocabulary.pattern is not a valid regex: {error}") from None
     units = dict.fromkeys([*islice(tokens, 200), *pattern[:200], *string.printable])
+    deadline = time.process_time() + _SECONDS
     for text in ["", *(unit[:20] * 60 + "☃" for unit in units)]:
         try:
-            spans = find_all(pattern, text)
+            spans = find_all(pattern, text, max(deadline - time.process_time(), 0.001))
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
         if any(start == end for start, end in spans):
