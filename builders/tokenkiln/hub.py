@@ -1,0 +1,98 @@
+"""Calls to the Hub: tried again while it is unwell, and explained plainly when it refuses."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from huggingface_hub import errors
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+
+from tokenkiln.errors import InputError, KilnError
+
+T = TypeVar("T")
+ATTEMPTS, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 6, 1.0, 300.0
+_LOG_IN = "run `hf auth login`, or set HF_TOKEN"
+
+
+class HubError(KilnError):
+    """The Hub refused, or could not be reached."""
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The client wraps the failure of an upload or a download in errors of its own."""
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _refusal(error: BaseException | None) -> errors.HfHubHTTPError | None:
+    return next((e for e in _causes(error) if isinstance(e, errors.HfHubHTTPError)), None)
+
+
+def status_of(error: BaseException) -> int | None:
+    return None if (refusal := _refusal(error)) is None else refusal.response.status_code
+
+
+def _is_dropped(error: BaseException) -> bool:
+    # By name, because the client's HTTP library changes between its releases.
+    names = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
+    dropped = {"TransportError", "ConnectionError", "Timeout", "ChunkedEncodingError"}
+    return bool(names & dropped) and "OfflineModeIsEnabled" not in names
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, KilnError):
+        return False
+    if (status := status_of(error)) is not None:
+        return status in (408, 429) or status >= 500
+    # Card validation parses the reply before it looks at the status, and a gateway answers in HTML.
+    return _is_dropped(error) or type(error).__name__ == "JSONDecodeError"
+
+
+def _seconds_to_wait(state: RetryCallState) -> float:
+    refusal = _refusal(state.outcome.exception() if state.outcome else None)
+    asked = "" if refusal is None else refusal.response.headers.get("Retry-After", "")
+    backoff = FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1)
+    return min(max(backoff, float(asked) if asked.isdecimal() else 0), LONGEST_WAIT_SECONDS)
+
+
+def retried(call: Callable[[], T]) -> T:
+    """`call` must be safe to repeat after a reply was lost."""
+    return Retrying(
+        retry=retry_if_exception(_may_pass),
+        wait=_seconds_to_wait,
+        stop=stop_after_attempt(ATTEMPTS),
+        reraise=True,
+    )(call)
+
+
+@contextmanager
+def plain_errors(repo: str) -> Iterator[None]:
+    """Turn the client's failures into messages that say what to do."""
+    try:
+        yield
+    except KilnError:
+        raise
+    except Exception as error:
+        raise _explained(error, repo) from None
+
+
+def _explained(error: Exception, repo: str) -> KilnError:
+    refusal, status = _refusal(error), status_of(error)
+    said = f" The Hub said: {refusal.server_message}" if refusal and refusal.server_message else ""
+    if isinstance(error, errors.HFValidationError):
+        return InputError(f"{repo} is not a Hub repo's name: {error}")
+    if isinstance(refusal, errors.GatedRepoError):
+        return HubError(f"{repo} is gated: ask for access on its Hub page, then {_LOG_IN}")
+    if isinstance(refusal, errors.RevisionNotFoundError):
+        return InputError(f"{repo}: the repo has no such branch, tag or commit")
+    if status == 401:
+        return HubError(f"{repo}: not logged in, or the token is not valid (401); {_LOG_IN}")
+    if status == 403:
+        return HubError(f"{repo}: the token lacks permission (403); use one with access.{said}")
+    if _may_pass(error):
+        how = f"kept answering {status}" if status else f"could not be reached ({error})"
+        return HubError(f"{repo}: the Hub {how}; it is safe to run this again later")
+    if status:
+        return HubError(f"{repo}: the request was refused ({status}).{said}")
+    return HubError(f"{repo}: {error}")

@@ -1,0 +1,96 @@
+"""A folder, or a Hub repo at a revision → a local folder that holds its tokenizer."""
+
+import atexit
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tokenkiln.errors import InputError
+from tokenkiln.limits import MAX_SOURCE_BYTES
+
+if TYPE_CHECKING:
+    from huggingface_hub.hf_api import RepoSibling
+
+_REFERENCE = re.compile(r"(?:hf://)?(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>.+?))?/?")
+_PLACE = re.compile(r"(additional_chat_templates/)?\w[^/\\:]*")
+_WEIGHTS = re.compile(
+    r"\.(safetensors|bin|pt|pth|ckpt|h5|msgpack|onnx|onnx_data|ot|gguf|npy|npz|tflite|index\.json)$"
+)
+_TOKENIZER_DATA = re.compile(
+    r"\.(json|txt|py|jinja|model|tiktoken|spm|bpe|codes|tsv|csv)$|token|vocab|^README\.md$"
+)
+
+
+def is_tokenizer_file(name: str) -> bool:
+    """Whether a tokenizer might read the file with this path in a repo. Generous, but no weights."""
+    return bool(
+        _PLACE.fullmatch(name) and _TOKENIZER_DATA.search(name) and not _WEIGHTS.search(name)
+    )
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A repo at one commit. Its calls raise the client's errors: use them in `plain_errors`."""
+
+    repo: str
+    commit: str
+    files: Mapping[str, "RepoSibling"]
+    private: bool
+
+    @classmethod
+    def at(cls, repo: str, revision: str | None) -> "Snapshot":
+        from huggingface_hub import HfApi
+
+        from tokenkiln.hub import retried
+
+        info = retried(lambda: HfApi().model_info(repo, revision=revision, files_metadata=True))
+        files = {file.rfilename: file for file in info.siblings or []}
+        return cls(repo, str(info.sha), files, bool(info.private))
+
+    def download(self, name: str) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        from tokenkiln.hub import retried
+
+        return Path(retried(partial(hf_hub_download, self.repo, name, revision=self.commit)))
+
+    def tokenizer_folder(self) -> Path:
+        """Plain copies, kept until the process ends: the client's cache may hold weights too."""
+        scratch = tempfile.mkdtemp(prefix="tokenkiln-")
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+        folder = Path(scratch, self.repo.rpartition("/")[2])
+        folder.mkdir()
+        for name, file in self.files.items():
+            if is_tokenizer_file(name) and (file.size or 0) <= MAX_SOURCE_BYTES:
+                (folder / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(self.download(name), folder / name)
+        return folder
+
+
+def local_folder(reference: str) -> Path:
+    """A folder as it is, or the tokenizer files of `[hf://]owner/repo[@revision]`."""
+    if reference and not reference.startswith("hf://") and Path(reference).exists():
+        if not Path(reference).is_dir():
+            raise InputError(f"{reference} is a file; give the folder that holds it")
+        return Path(reference)
+    if not (address := _REFERENCE.fullmatch(reference)):
+        raise InputError(f"{reference!r} is neither a folder nor a Hub repo, owner/repo[@revision]")
+    from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+    from tokenkiln.hub import plain_errors
+
+    with plain_errors(reference):
+        try:
+            return Snapshot.at(address["repo"], address["revision"]).tokenizer_folder()
+        except GatedRepoError:
+            raise
+        except RepositoryNotFoundError:
+            raise InputError(
+                f"{reference} is neither a folder nor a Hub repo that you can see; for a private "
+                "repo, run `hf auth login` or set HF_TOKEN"
+            ) from None
