@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from tokenkiln.cli.console import print_json, print_report, showing_progress
 from tokenkiln.cli.options import AsJson, Corpus, Runtimes, Trust
@@ -14,6 +14,9 @@ def verify(
     corpus: Corpus = None,
     runtimes: Runtimes = None,
     as_json: AsJson = False,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the report as one page.")
+    ] = None,
     trust_remote_code: Trust = False,
 ) -> None:
     """Prove that a built folder gives the native engine's ids."""
@@ -31,4 +34,8 @@ def verify(
         print_json(report.as_data())
     else:
         print_report(report)
+    if html:
+        from tokenkiln.page import write_page
+
+        write_page(html, title=report.name, report=report, folder=folder, corpus=corpus or ())
     raise Exit(0 if report.passed else 1)
