@@ -1,5 +1,6 @@
 """The presets, and the artifact that is a token list."""
 
+import json
 import random
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from lists import Listed
 from tokenizers import Tokenizer
 
 import tokenkiln
+from tokenkiln.folder import MANIFEST
 from tokenkiln.presets import preset_data, preset_names
 
 SOURCES = {name: tokenkiln.preset(name) for name in preset_names()}
@@ -28,8 +30,8 @@ def test_examples_and_rebuilding(name, tmp_path):
     for example in built.plan.spec.example:
         assert backend.encode(example.text, example.pair).ids == example.ids
     again = tokenkiln.build(built.folder, tmp_path / "again", verify=False)
-    for file in built.folder.iterdir():
-        assert (again.folder / file.name).read_bytes() == file.read_bytes(), file.name
+    first, second = (json.loads((b.folder / MANIFEST).read_bytes()) for b in (built, again))
+    assert first == second  # It holds the hash of every other file.
 
 
 @pytest.mark.parametrize(
@@ -101,4 +103,4 @@ def test_every_bracket_atom_is_known_and_round_trips():
         text = f"C%05[{''.join(map(rng.choice, parts))}]%05"
         tokens = smiles.tokens(text)
         assert "".join(tokens) == text
-        assert len(tokens) == 9 or symbol in tokens
+        assert len(tokens) == 8 or symbol in tokens  # Whole, or with its element whole.

@@ -241,6 +241,8 @@ class ListEngine(Engine):
             rows = [text.encode().translate(digits, dropped) for text in texts]
             rows = [row + bytes(-len(row) % k) for row in rows]
             found = table.take(np.frombuffer(b"".join(rows), np.uint8).reshape(-1, k).dot(powers))
+            if len(rows) == 1:
+                return [found]
             ends = list(accumulate(len(row) // k for row in rows))
             return [found[start:end] for start, end in zip([0, *ends], ends)]
 

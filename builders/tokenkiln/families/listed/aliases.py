@@ -8,9 +8,9 @@ from tokenkiln.families.listed.regexes import members
 from tokenkiln.families.stages import escape
 from tokenkiln.spec import Spec
 from tokenkiln.spec.listed import ListVocabulary
-from tokenkiln_templates.code.kiln_list import MARKS, WHITESPACE
+from tokenkiln_templates.code.kiln_list import ALIAS_MARKS, WHITESPACE
 
-_IN_WORD = f"[^{members(WHITESPACE)}{MARKS}]"
+_IN_WORD = f"[^{members([*WHITESPACE, *ALIAS_MARKS])}]"
 
 
 def alias_rules(

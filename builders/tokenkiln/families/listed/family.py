@@ -30,13 +30,17 @@ class ListFamily(Family):
     def __init__(self, spec: Spec, source: bytes | None, origin: str) -> None:
         super().__init__(spec, source, origin)
         assert isinstance(spec.vocabulary, ListVocabulary)
-        rules = self.rules = spec.vocabulary
+        rules = spec.vocabulary
         if source is None:
             self.listed = stated_tokens(rules, origin)
         elif rules.tokens or rules.alphabet:
             raise InputError(f"{origin}: vocabulary: give a file, or tokens and alphabet; not both")
         else:
             self.listed = read_tokens(source, origin, rules.aliases)
+        spent: dict[str, object] = {"tokens": None, "alphabet": None}
+        if rules.splitting != "window":  # These only shaped the alphabet's strings.
+            spent |= {"k": None, "tail": "keep"}
+        self.rules = rules.model_copy(update=spent)
         if rules.pattern:
             check_pattern(rules.pattern, self.listed, origin)
             self.requirement = "regex"
@@ -48,10 +52,7 @@ class ListFamily(Family):
         self.letters: list[str] = []
 
     def resolved_spec(self) -> Spec:
-        update: dict[str, object] = {"tokens": None, "alphabet": None}
-        if self.rules.splitting != "window":  # They only shaped the alphabet's strings.
-            update |= {"k": None, "tail": "keep"}
-        return self.spec.model_copy(update={"vocabulary": self.rules.model_copy(update=update)})
+        return self.spec.model_copy(update={"vocabulary": self.rules})
 
     def inherited(self) -> Inherited:
         if not self.rules.find_special:

@@ -7,7 +7,7 @@ from tokenkiln.errors import InexactError
 from tokenkiln.families.listed.overlap import select_windows
 from tokenkiln.families.listed.regexes import ANY, END, START, longest_of, members, one_of
 from tokenkiln.families.listed.user_pattern import for_tokenizer_json
-from tokenkiln.families.stages import Json, split
+from tokenkiln.families.stages import Json, escape, split
 from tokenkiln_templates.code.kiln_list import LEFT, RIGHT, WHITESPACE
 
 
