@@ -43,6 +43,8 @@ class Checks:
             return
         yield "pairs and masks", self.pairs
         yield "padding and truncation", self.shaping
+        if self.tokenizer.how != SLOW:
+            yield "same as the generic class", self.one_answer
         if suite.plan.spec.chat_template:
             yield "chat template", self.chat
         yield "copy and pickle", self.copies
@@ -166,6 +168,21 @@ class Checks:
                 padding = {i for i, attended in zip(ids, mask, strict=True) if not attended}
                 self._expect(check, text, suite.reference.call(text)["input_ids"], real, "padded")
                 expect(check, text, set(), padding - {suite.plan.roles["pad"]}, note="the padding")
+
+    def one_answer(self, check: Check) -> None:
+        """The fast class's lane must never show: near-ties, offsets and errors included."""
+        sample = self.suite.sample
+        settings: list[dict[str, Any]] = [
+            {},
+            {"add_special_tokens": False, "return_length": True, **_MASKS},
+            {"truncation": True, "max_length": 9, "padding": "max_length", "return_tensors": "np"},
+            {"padding": True, "padding_side": "left", **_MASKS},
+            {"split_special_tokens": True},
+            {"return_offsets_mapping": True},
+        ]
+        texts = [sample, sample[0], self.suite.awkward[0][0][-100:]]
+        calls = [{"text": text, **setting} for text, setting in product(texts, settings)]
+        self._as_first_load(check, calls, self.tokenizer.ask("call_in_full", calls=calls))
 
     def chat(self, check: Check) -> None:
         chat = self.tokenizer.ask("chat", messages=_CHAT)

@@ -18,6 +18,7 @@ from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
 LOADED: dict[str, Any] = {}
 _ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+_OF_ENCODING = ("ids", "tokens", "offsets", "word_ids", "type_ids", "attention_mask")
 
 
 def version() -> str:
@@ -82,17 +83,28 @@ def decode(handle: str, rows: list[list[int]], skip_special: bool = False) -> li
 
 
 def call(handle: str, calls: list[dict[str, Any]]) -> list[Any]:
-    tokenizer = LOADED[handle]
+    return each(lambda arguments: dict(_called(LOADED[handle], arguments)), calls)
 
-    def answer(arguments: dict[str, Any]) -> dict[str, Any]:
-        if "padding_side" in signature(transformers.PreTrainedTokenizerBase.pad).parameters:
-            return dict(tokenizer(**arguments))
-        # Before 4.45 it is an attribute only.
-        side = arguments.pop("padding_side", tokenizer.padding_side)
-        with mock.patch.object(tokenizer, "padding_side", side):
-            return dict(tokenizer(**arguments))
 
-    return each(answer, calls)
+def call_in_full(handle: str, calls: list[dict[str, Any]]) -> list[Any]:
+    """All that a fast class's result shows: key order, array types and encodings too."""
+
+    def shown(arguments: dict[str, Any]) -> list[Any]:
+        output = _called(LOADED[handle], arguments)
+        values = [[key, value, str(getattr(value, "dtype", ""))] for key, value in output.items()]
+        encodings = [[getattr(e, name) for name in _OF_ENCODING] for e in output.encodings]
+        return [values, encodings, output.n_sequences]
+
+    return each(shown, calls)
+
+
+def _called(tokenizer: Any, arguments: dict[str, Any]) -> Any:
+    if "padding_side" in signature(transformers.PreTrainedTokenizerBase.pad).parameters:
+        return tokenizer(**arguments)
+    # Before 4.45 it is an attribute only.
+    side = arguments.pop("padding_side", tokenizer.padding_side)
+    with mock.patch.object(tokenizer, "padding_side", side):
+        return tokenizer(**arguments)
 
 
 def chat(handle: str, messages: list[dict[str, str]]) -> dict[str, Any]:

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ENV := .venv/installed
+SPECS := $(wildcard artifacts/*.toml)
+BUILT := $(SPECS:artifacts/%.toml=artifacts/built/%)
+
+.PHONY: env sources artifacts matrix test lint bench release $(BUILT)
+
+env: $(ENV)
+
+$(ENV): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+sources: $(ENV)
+	$(BIN)/python artifacts/fetch_sources.py mistral llama3
+	$(BIN)/python artifacts/train_stand_in.py
+
+artifacts: $(BUILT)
+
+$(BUILT): artifacts/built/%: artifacts/%.toml sources
+	$(BIN)/tokenkiln build $< -o $@
+
+test: $(ENV)
+	$(BIN)/pytest -n 2 -m 'not matrix'
+
+matrix: $(ENV)
+	$(BIN)/pytest -n 2 -m matrix
+
+lint: $(ENV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(ENV)
+	$(BIN)/python benchmarks/run.py
+
+release: sources
+	$(BIN)/tokenkiln release artifacts $(if $(filter 1,$(PUBLISH)),,--dry-run)

@@ -1,0 +1,71 @@
+"""Longest match over a list of byte strings."""
+
+from collections.abc import Iterator, Sequence
+
+from tokenkiln.errors import InputError
+from tokenkiln.families import byte_level
+from tokenkiln.families.base import Family, Native
+from tokenkiln.families.listed.regexes import longest_of
+from tokenkiln.families.stages import Json, pipeline, split
+from tokenkiln.families.tiktoken import completions, read_ranks, write_ranks
+from tokenkiln.spec import Spec
+from tokenkiln_templates.code.kiln_layout import Layout
+from tokenkiln_templates.code.kiln_longest import LongestBytesEngine
+
+MAX_PIECE_BYTES = 1024  # Memory grows with the square of a piece's length.
+
+
+class LongestBytesFamily(Family):
+    engine_class = LongestBytesEngine
+    source_name = "source.pieces"
+
+    def __init__(self, spec: Spec, source: bytes | None, origin: str) -> None:
+        super().__init__(spec, source, origin)
+        if source is None:
+            raise InputError(f"{origin}: vocabulary.file: name the file of pieces and ids")
+        self.ids = read_ranks(source, origin)
+        if max(map(len, self.ids)) > MAX_PIECE_BYTES:
+            raise InputError(f"{origin}: a piece has over {MAX_PIECE_BYTES:,} bytes; remove it")
+        self.source = write_ranks(self.ids)
+
+    def fit(self, layout: Layout, roles: dict[str, int]) -> None:
+        byte_level.check_spelling(self, layout)
+
+    def pipeline(self, layout: Layout, names: list[str]) -> Json:
+        vocab = {name: i for i, name in enumerate(names)}
+        return pipeline(
+            {"type": "WordLevel", "vocab": vocab, "unk_token": names[0]},  # Nothing is unknown.
+            pre_tokenizers=[byte_level.BYTE_LEVEL, split(longest_of(self.pieces.values()))],
+            decoders=byte_level.decoders(layout),
+        )
+
+    def native(self) -> Native:
+        return LongestBytes(self.ids)
+
+
+class LongestBytes(Native):
+    def __init__(self, ids: dict[bytes, int]) -> None:
+        self.ids, self.piece_of = ids, {own_id: piece for piece, own_id in ids.items()}
+        lengths: dict[bytes, set[int]] = {}
+        for piece in ids:
+            lengths.setdefault(piece[:2], {1}).add(len(piece))
+        self.lengths = {start: sorted(found, reverse=True) for start, found in lengths.items()}
+
+    def encode(self, text: str) -> list[int]:
+        data, at, ids = text.encode(), 0, []
+        while at < len(data):
+            tried = (data[at : at + n] for n in self.lengths.get(data[at : at + 2], [1]))
+            piece = next(filter(self.ids.__contains__, tried))
+            ids.append(self.ids[piece])
+            at += len(piece)
+        return ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return b"".join(self.piece_of[own_id] for own_id in ids).decode(errors="replace")
+
+    def texts(self) -> Iterator[str]:
+        for piece in self.ids:
+            try:
+                yield piece.decode()
+            except UnicodeDecodeError:
+                yield from completions(piece)

@@ -1,0 +1,164 @@
+"""The shipped fast class gives what the generic class gives, whichever way it gets there."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from fetch_sources import real_vocabulary
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import TEXTS, ranks_file, write
+from tokenizers import AddedToken, normalizers
+
+import tokenkiln
+from tokenkiln.runtime_names import FAST, NO_CODE, RUNTIMES
+from tokenkiln.verification.probe import Probe
+
+NAMES = ["byte", "blt", "blt-bytes", "aido-rna", "llama-fix", "mn-bpe", "ranks", "t5", "codon"]
+ARGUMENTS = st.fixed_dictionaries(
+    {"text": st.one_of(TEXTS, st.lists(TEXTS, max_size=4))},
+    optional={
+        "add_special_tokens": st.booleans(),
+        "padding": st.sampled_from([True, False, "max_length", "longest"]),
+        "truncation": st.sampled_from([True, False, "only_first", "only_second"]),
+        "max_length": st.sampled_from([0, 1, 2, 3, 8, 24]),
+        "pad_to_multiple_of": st.sampled_from([1, 8]),
+        "padding_side": st.sampled_from(["left", "right"]),
+        "return_tensors": st.just("np"),
+        "return_token_type_ids": st.booleans(),
+        "return_attention_mask": st.booleans(),
+        "return_special_tokens_mask": st.booleans(),
+        "return_length": st.booleans(),
+        "split_special_tokens": st.booleans(),
+    },
+)
+BACKEND_ONLY = st.sampled_from(
+    [{}] * 8
+    + [
+        {"text_pair": "A C"},
+        {"return_offsets_mapping": True},
+        {"return_overflowing_tokens": True},
+        {"is_split_into_words": True},
+        {"text_target": "G"},
+        {"stride": 1},
+        {"text": "a\ud800"},
+        {"text": [["A", "C"]]},
+    ]
+)
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def folder(request, artifact, tmp_path_factory):
+    scratch, options = tmp_path_factory.mktemp("lane"), None
+    if request.param == "ranks":
+        source = write(scratch / "source", ranks_file())
+        values = {"vocabulary.offset": 2, "special.pad": "<|end|>", "framing.single": "$A $pad:1"}
+        options = tokenkiln.Options(pattern="cl100k", values=values)
+    elif request.param == "t5":
+        source, options = real_vocabulary("t5"), tokenkiln.Options(eos=True)
+    elif request.param == "codon":
+        source = tokenkiln.preset("codon")
+    else:
+        return artifact(request.param)
+    return tokenkiln.build(source, scratch / request.param, options, verify=False).folder
+
+
+@pytest.fixture(scope="module", params=["transformers-4.57", "transformers-latest"])
+def probe(request):
+    with Probe(RUNTIMES[request.param]) as started:
+        yield started
+
+
+def test_every_call_equals_the_generic_class(probe, folder):
+    ours, generic = probe.load(folder, FAST), probe.load(folder, NO_CODE)
+
+    @settings(max_examples=100)
+    @given(ARGUMENTS, BACKEND_ONLY)
+    def agree(arguments, more):
+        calls = [arguments | more]
+        assert ours.ask("call_in_full", calls=calls) == generic.ask("call_in_full", calls=calls)
+
+    agree()
+
+
+def outcome(work, *arguments, **keywords):
+    try:
+        return work(*arguments, **keywords)
+    except Exception as error:
+        return type(error)
+
+
+def test_decoding_equals_the_generic_class(folder, load):
+    ours, generic = load(folder, FAST), load(folder)
+    rows = st.lists(st.one_of(st.integers(0, 260), st.integers(-1, len(ours) + 1)), max_size=12)
+    shapes = st.sampled_from([list, tuple, np.array, lambda row: [row, row], lambda row: sum(row)])
+    keywords = {"skip_special_tokens": st.booleans(), "clean_up_tokenization_spaces": st.booleans()}
+
+    @given(rows, shapes, st.fixed_dictionaries({}, optional=keywords))
+    def agree(row, shape, keywords):
+        for method, ids in (("decode", shape(row)), ("batch_decode", [shape(row)] * 2)):
+            expected = outcome(getattr(generic, method), ids, **keywords)
+            assert outcome(getattr(ours, method), ids, **keywords) == expected
+
+    agree()
+
+
+def test_a_plain_call_takes_the_lane_even_after_saving_and_copying(folder, load, tmp_path):
+    tokenizer = load(folder, FAST)
+    tokenizer.add_special_tokens({"mask_token": "<hide>"})
+    tokenizer.save_pretrained(tmp_path)
+    for one in (load(tmp_path, FAST), copy.deepcopy(tokenizer), tokenizer):
+        assert len(one) and type(one(["ACG"])).__name__ == "LazyBatchEncoding"
+
+
+def lower_case(tokenizer):
+    tokenizer.backend_tokenizer.normalizer = normalizers.Lowercase()
+
+
+def swap_backend(tokenizer):
+    tokenizer._tokenizer = copy.deepcopy(tokenizer._tokenizer)
+    tokenizer._tokenizer.post_processor = None
+
+
+CHANGES = {
+    "add_tokens": lambda t: t.add_tokens(["CG", "é"]),
+    "add stripping token": lambda t: t.add_tokens([AddedToken("G", lstrip=True, normalized=False)]),
+    "add special": lambda t: t.add_special_tokens({"pad_token": "CG"}),
+    "normalizer": lower_case,
+    "backend tokens": lambda t: t._tokenizer.add_tokens(["AC"]),
+    "new backend": swap_backend,
+    "truncation side": lambda t: setattr(t, "truncation_side", "left"),
+    "input names": lambda t: setattr(t, "model_input_names", ["input_ids", "token_type_ids"]),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("name", ["byte", "aido-rna", "mn-bpe"])
+def test_a_change_is_followed(name, change, artifact, load, tmp_path):
+    ours, generic = load(artifact(name), FAST), load(artifact(name))
+    texts, settings = ["A GACGU é", "CG"], {"truncation": True, "max_length": 6, "padding": True}
+    earlier = [tokenizer(texts, **settings) for tokenizer in (ours, generic)]
+    for tokenizer in (ours, generic):
+        CHANGES[change](tokenizer)
+    expected = generic(texts, **settings)
+    assert ours(texts, **settings) == expected
+    assert ours.batch_decode(expected["input_ids"]) == generic.batch_decode(expected["input_ids"])
+    assert earlier[0].tokens(0) == earlier[1].tokens(0)  # Worked out late, but as it was then.
+    if change not in ("new backend", "input names"):
+        ours.save_pretrained(tmp_path)
+        assert load(tmp_path, FAST)(texts, **settings) == expected
+
+
+def test_a_backend_held_since_before_a_call_is_followed(artifact, load):
+    tokenizer = load(artifact("byte"), FAST)
+    backend = tokenizer.backend_tokenizer
+    assert tokenizer.encode("A") == [254, 65, 255]
+    backend.normalizer = normalizers.Lowercase()
+    assert tokenizer.encode("A") == [254, 97, 255]
+
+
+def test_a_result_pickles_as_a_plain_batch_encoding(artifact, load):
+    output = pickle.loads(pickle.dumps(load(artifact("byte"), FAST)("é!")))
+    assert type(output).__name__ == "BatchEncoding"
+    assert (output["input_ids"], output.char_to_token(1)) == ([254, 195, 169, 33, 255], 3)

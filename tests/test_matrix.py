@@ -1,0 +1,34 @@
+"""Every artifact and preset, T5 and Llama 3, in real installations of every runtime."""
+
+import pytest
+from conftest import ARTIFACTS
+from fetch_sources import real_vocabulary
+
+import tokenkiln
+from tokenkiln.presets import preset_names
+from tokenkiln.runtime_names import RUNTIMES
+from tokenkiln.verification.report import Status
+
+pytestmark = pytest.mark.matrix
+
+
+def assert_passes(folder):
+    report = tokenkiln.verify(folder, runtimes=list(RUNTIMES))
+    assert report.passed, "\n".join(map(str, report.troubles))
+    assert {c.runtime for c in report.checks if c.status == Status.RUNTIME_FAULT} <= {"javascript"}
+    assert any(check.name.startswith("saved by") for check in report.checks)
+
+
+@pytest.mark.parametrize("name", ["llama3", "t5"])
+def test_real_vocabulary(name, tmp_path):
+    assert_passes(tokenkiln.build(real_vocabulary(name), tmp_path, verify=False).folder)
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_preset(name, tmp_path):
+    assert_passes(tokenkiln.build(tokenkiln.preset(name), tmp_path, verify=False).folder)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ARTIFACTS.glob("*.toml")))
+def test_artifact(name, artifact):
+    assert_passes(artifact(name))

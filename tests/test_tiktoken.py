@@ -1,0 +1,87 @@
+"""tokenizer.json against tiktoken called directly."""
+
+import base64
+
+import pytest
+import tiktoken
+from fetch_sources import real_vocabulary
+from hypothesis import given
+from samples import TEXTS, ranks_file, write
+from tokenizers import Tokenizer
+
+import tokenkiln
+from tokenkiln.families.patterns import NAMED_PATTERNS, to_oniguruma
+
+PATTERNS = [
+    *NAMED_PATTERNS.values(),
+    r"\p{N}{1,3}+|\pL++|\s+$|\s",  # It skips punctuation.
+    r"(?:\d\d){1,2}+\d|^.|\S{2}?|(?s:.)",
+    r"(?m)^\w+|\w$|[[:alpha:]]+|(?P<other>\W)",
+    r"\b\w+\b|[^\w\s]+|\s+",
+]
+
+
+def both(source, pattern, folder):
+    options = tokenkiln.Options(pattern=pattern)
+    plan = tokenkiln.build(source, folder, options, verify=False).plan
+    rows = (line.split() for line in source.read_bytes().splitlines())
+    ranks = {base64.b64decode(piece): int(rank) for piece, rank in rows}
+    pattern = pattern or plan.family.options["pattern"]
+    native = tiktoken.Encoding("native", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    return Tokenizer.from_file(str(folder / "tokenizer.json")), native
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_any_pattern(pattern, tmp_path):
+    source = write(tmp_path / "ranks", ranks_file([b"x\xc2", b"a\xe2", "éa".encode(), b"\n "]))
+    ours, native = both(source, pattern, tmp_path / "out")
+
+    @given(TEXTS)
+    def agree(text):
+        text += " x² a\u200d 12024\nthe \n "
+        assert ours.encode(text).ids == native.encode_ordinary(text)
+
+    agree()
+
+
+def test_cl100k_is_known_by_its_hash_and_splits_years(tmp_path):
+    ours, native = both(real_vocabulary("cl100k"), None, tmp_path)
+    assert ours.encode("2024").ids == native.encode("2024") == [2366, 19]
+    assert ours.get_vocab_size() == 100256  # The hash supplies no special token.
+
+
+def test_the_standard_patterns_keep_their_text():
+    for name, pattern in NAMED_PATTERNS.items():
+        changes = [("{1,3}+", "{1,3}"), ("$", r"\z")] if name == "cl100k" else []
+        expected = pattern
+        for old, new in changes:
+            expected = expected.replace(old, new)
+        assert to_oniguruma(pattern) == expected
+
+
+def test_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
+    saved = b"\xef\xbb\xbf" + ranks_file().replace(b"\n", b"\r\n") + b"\r\n"
+    manifests = []
+    for n, content in enumerate((ranks_file(), saved)):
+        source, options = write(tmp_path / "ranks", content), tokenkiln.Options(pattern="gpt2")
+        folder = tokenkiln.build(source, tmp_path / str(n), options, verify=False).folder
+        manifests.append((folder / "tokenkiln.json").read_bytes())
+    assert manifests[0] == manifests[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "pattern", "problem"),
+    [
+        (ranks_file()[:900], "gpt2", "cut short"),
+        (ranks_file() + b"eHl6 5\n", "gpt2", "line 289: the rank 5 appears twice"),
+        (ranks_file() + b"eHl6 1000000000000\n", "gpt2", "ranks run from 0"),
+        (ranks_file(), "cl100", "no pattern is named 'cl100'"),
+        (ranks_file(), "(a", "not a valid regex"),
+        (ranks_file(), "a*", "matches the empty text"),
+    ],
+    ids=range(6),
+)
+def test_bad_ranks_or_patterns(content, pattern, problem, tmp_path):
+    source = write(tmp_path / "ranks", content)
+    with pytest.raises(tokenkiln.InputError, match=problem):
+        tokenkiln.build(source, tmp_path / "out", tokenkiln.Options(pattern=pattern))

@@ -1,0 +1,201 @@
+"""The verifier must catch every seeded fault, by behaviour and not only by a changed hash."""
+
+import json
+import tracemalloc
+
+import pytest
+from conftest import ARTIFACTS
+from samples import ranks_file, write
+
+import tokenkiln
+from tokenkiln.folder import read_plan
+from tokenkiln.runtime_names import FAST, INSTALLED, NO_CODE, SLOW
+from tokenkiln.verification import run
+from tokenkiln.verification.corpus import batches, read_corpus
+from tokenkiln.verification.probe import Probe
+from tokenkiln.verification.report import Status
+from tokenkiln.verification.shrink import shrink
+
+
+@pytest.fixture(scope="module")
+def shared_probe():
+    with Probe(INSTALLED) as probe:
+        yield probe
+
+
+@pytest.fixture
+def failures(shared_probe, monkeypatch):
+    """The checks that fail on a folder. One probe serves all, since starting one takes seconds."""
+    from contextlib import nullcontext
+
+    monkeypatch.setattr(run, "Probe", lambda runtime: nullcontext(shared_probe))
+    return lambda folder: run.verify_plan(read_plan(folder), folder).troubles
+
+
+@pytest.fixture
+def folders(artifact, tmp_path, request):
+    def build(kind, **values):
+        if kind == "ranks":
+            source, pattern = write(tmp_path / "ranks", ranks_file()), "cl100k"
+        else:
+            artifact(kind)
+            source, pattern = ARTIFACTS / f"{kind}.toml", None
+        options = tokenkiln.Options(pattern=pattern, values=values)
+        output = tmp_path / tmp_path.name  # 4.x caches remote code by the folder's name.
+        return tokenkiln.build(source, output, options, verify=False).folder
+
+    return build
+
+
+def swap_rare_ids(data):
+    vocabulary = data["model"]["vocab"]
+    a, b = list(vocabulary)[-2:]
+    vocabulary[a], vocabulary[b] = vocabulary[b], vocabulary[a]
+
+
+def reorder_merges(data):
+    data["model"]["merges"].reverse()
+
+
+def lose_bos(data):
+    del data["post_processor"]["single"][0]
+
+
+def lose_type_ids(data):
+    data["post_processor"]["pair"][-2]["Sequence"]["type_id"] = 0
+
+
+def strip_after_special(data):
+    for token in data.get("added_tokens") or data["added_tokens_decoder"].values():
+        token["rstrip"] = True
+
+
+def split_digits_wrongly(data):
+    pattern = data["pre_tokenizer"]["pretokenizers"][0]["pattern"]
+    pattern["Regex"] = pattern["Regex"].replace("{1,3}", "+")
+
+
+JSON, CONFIG = "tokenizer.json", "tokenizer_config.json"
+FAULTS = {
+    "rare ids swapped": ("mn-bpe", JSON, swap_rare_ids, "derived texts"),
+    "merge dropped": ("mn-bpe", JSON, lambda d: d["model"]["merges"].pop(), "derived texts"),
+    "ranks merge dropped": ("ranks", JSON, lambda d: d["model"]["merges"].pop(), "derived texts"),
+    "merges reordered": ("mn-bpe", JSON, reorder_merges, "derived texts"),
+    "pattern changed": ("ranks", JSON, split_digits_wrongly, "awkward texts"),
+    "BOS lost": ("byte", JSON, lose_bos, "framing"),
+    "type ids lost": ("aido-rna", JSON, lose_type_ids, "pairs and masks"),
+    "normaliser added": (
+        "byte",
+        JSON,
+        lambda d: d.update(normalizer={"type": "NFC"}),
+        "awkward texts",
+    ),
+    "normaliser lost": ("mn-bpe", JSON, lambda d: d.update(normalizer=None), "derived texts"),
+    "wrong decoder": (
+        "byte",
+        JSON,
+        lambda d: d.update(decoder={"type": "Fuse"}),
+        "natural decoding",
+    ),
+    "special strips": ("byte", CONFIG, strip_after_special, "awkward texts"),
+    "specials matched": ("blt", CONFIG, lambda d: d.pop("split_special_tokens"), "awkward texts"),
+    "wrong pad": (
+        "byte",
+        CONFIG,
+        lambda d: d.update(pad_token="<|eos|>"),
+        "padding and truncation",
+    ),
+    "no model": ("byte", JSON, lambda d: d.pop("model"), "load"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_seeded_fault_is_caught(fault, folders, failures):
+    kind, name, damage, catcher = FAULTS[fault]
+    folder = folders(kind)
+    data = json.loads((folder / name).read_bytes())
+    damage(data)
+    write(folder / name, json.dumps(data))
+    assert catcher in {check.name for check in failures(folder) if check.status == Status.FAILED}
+
+
+@pytest.mark.parametrize("kind", ["byte", "ranks", "mn-bpe", "aido-rna", "blt"])
+def test_a_sound_folder_passes(kind, folders, failures):
+    assert failures(folders(kind)) == []
+
+
+def test_a_wrong_offset_in_the_code_is_caught_and_shrunk(folders, failures):
+    folder = folders("blt")
+    module = folder / "tokenization_blt.py"
+    write(module, module.read_text(encoding="utf-8").replace("offset=4", "offset=3"))
+    found = {(check.load, check.name): check for check in failures(folder)}
+    assert {load for load, _ in found} == {FAST, SLOW}
+    difference = found[FAST, "natural texts"].differences[0]
+    assert len(difference.text) == 1
+    assert [i - 1 for i in difference.expected] == difference.actual
+    assert difference.expected_tokens != difference.actual_tokens
+
+
+def test_a_doubled_bos_is_reported(folders, failures):
+    turns = "{% for message in messages %}{{ message.content }}{% endfor %}"
+    assert failures(folders("byte", chat_template=turns)) == []
+    found = failures(folders("byte", chat_template="{{ bos_token }}" + turns))
+    assert {check.name for check in found} == {"chat template"}
+    assert "doubled BOS" in str(found[0])
+
+
+def test_unknown_code_is_not_run_and_does_not_pass(folders, kiln, tmp_path):
+    folder = folders("mock")
+    with (folder / "kiln_slow.py").open("a") as module:
+        module.write(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+    done = kiln("verify", folder, "--json")
+    statuses = {(c["load"], c["status"]) for c in json.loads(done.stdout)["checks"]}
+    assert statuses == {("", "failed"), (NO_CODE, "passed"), (FAST, "not run"), (SLOW, "not run")}
+    assert done.returncode == 1 and not (tmp_path / "ran").exists()
+
+
+def test_a_runtime_that_cannot_be_set_up_is_not_run(artifact, monkeypatch, tmp_path):
+    monkeypatch.setenv("TOKENKILN_CACHE", str(write(tmp_path / "file", "not a folder")))
+    for names, passes in ((["all"], True), (["javascript"], False)):
+        report = tokenkiln.verify(artifact("mock"), runtimes=names)
+        assert report.passed == passes
+        assert [c.status for c in report.checks if c.runtime == "javascript"] == [Status.NOT_RUN]
+
+
+def test_a_corpus_is_checked(artifact, kiln, tmp_path):
+    text = write(tmp_path / "a é.txt", "\ufeffone\r\ntwo\r\n\r\n")
+    lines = write(tmp_path / "b", '{"text": "three\\nfour"}\n')
+    assert [*read_corpus(text), *read_corpus(lines)] == ["one", "two", "three\nfour"]
+    done = kiln("verify", artifact("mock"), "--corpus", text, lines, "--json")
+    checks = [c for c in json.loads(done.stdout)["checks"] if c["name"] == "corpus texts"]
+    assert [(c["status"], c["cases"]) for c in checks] == [("passed", 3)] * 3
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b"ok\ncaf\xe9\n", "line 2: not UTF-8"),
+        (b'{"text": "a"}\n{"body": "b"}\n', "line 2: expected JSON"),
+        (b"\n\n", "holds no text"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "LFS pointer"),
+    ],
+)
+def test_a_bad_corpus_is_named(content, problem, tmp_path):
+    with pytest.raises(tokenkiln.InputError, match=problem):
+        list(read_corpus(write(tmp_path / "corpus", content)))
+
+
+def test_a_corpus_streams(tmp_path):
+    path = write(tmp_path / "corpus", (b"x" * 999 + b"\n") * 20_000)
+    tracemalloc.start()
+    count = sum(map(len, batches(read_corpus(path))))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 20_000 and peak < path.stat().st_size / 5
+
+
+def test_shrinking_leaves_only_what_matters():
+    def failing(texts):
+        return ["k" in text and "n" in text.partition("k")[2] for text in texts]
+
+    assert shrink("the hot kiln is open " * 50, failing) == "kn"
