@@ -9,19 +9,30 @@ from itertools import islice
 import regex
 
 from tokenkiln.errors import InputError
+from tokenkiln.families.listed.regexes import ANY
 from tokenkiln.families.patterns import to_oniguruma
 
 _SECONDS, _SECONDS_PER_CHARACTER = 2.0, 1e-5
 _MAX_REPEATS = 10**6  # The regex module unrolls counted repeats when it compiles them.
+_PART = regex.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^]])*\]|\(\?P?<\w+>|.", regex.DOTALL)
+_WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\u200c\u200d"  # Oniguruma's own \w holds ² and ½.
 
 
 def for_tokenizer_json(pattern: str) -> str:
-    """The pattern is Python's, where $ also matches before a last line break and \\Z does not."""
-    ends = {r"\Z": r"\z"}
+    """Spell out what is particular to Python's reading of a pattern."""
+    spelt = {r"\Z": r"\z", r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
     if not regex.search(r"\(\?[a-z]*m", pattern):
-        ends["$"] = r"(?=\n?\z)"
-    parts = r"\\.|\[\^?\]?(?:\\.|[^]])*\]|\$"
-    return to_oniguruma(regex.sub(parts, lambda part: ends.get(part[0], part[0]), pattern))
+        spelt["$"] = r"(?=\n?\z)"
+    if pattern.startswith("(?s)"):
+        pattern, spelt["."] = pattern.removeprefix("(?s)"), ANY
+
+    def spell(part: str) -> str:
+        if part.startswith("["):
+            return regex.sub(r"\\.", lambda m: _WORD if m[0] == r"\w" else m[0], part)
+        # A named group keeps its number, for back-references.
+        return "(" if part.startswith("(") else spelt.get(part, part)
+
+    return to_oniguruma("".join(map(spell, _PART.findall(pattern))))
 
 
 def find_all(pattern: str, text: str, seconds: float = _SECONDS) -> list[tuple[int, int]]:
@@ -46,7 +57,8 @@ def check_pattern(pattern: str, tokens: Collection[str], origin: str) -> None:
         raise InputError(f"{origin}: vocabulary.pattern is not a valid regex: {error}") from None
     units = dict.fromkeys([*islice(tokens, 200), *pattern[:200], *string.printable])
     deadline = time.process_time() + _SECONDS
-    for text in ["", *(unit[:20] * 60 + "☃" for unit in units)]:
+    texts = ["", *(unit[:20] * 60 + "☃" for unit in units)]
+    for text in texts:
         try:
             spans = find_all(pattern, text, max(deadline - time.process_time(), 0.001))
         except InputError as error:
@@ -56,3 +68,25 @@ def check_pattern(pattern: str, tokens: Collection[str], origin: str) -> None:
                 f"{origin}: vocabulary.pattern can match no text at all, which regex engines treat "
                 "differently; make each branch match at least one character"
             )
+    _try_in_tokenizers(pattern, texts, origin)
+
+
+def _try_in_tokenizers(pattern: str, texts: list[str], origin: str) -> None:
+    """Its engine has another syntax, and gives up on some patterns that Python runs quickly."""
+    from tokenizers import Regex
+    from tokenizers.pre_tokenizers import Split
+
+    deadline = time.process_time() + _SECONDS
+    try:
+        splitter = Split(Regex(f"(?:{for_tokenizer_json(pattern)})|{ANY}"), "isolated")
+        for text in texts:
+            splitter.pre_tokenize_str(text)
+            if time.process_time() > deadline:
+                raise TimeoutError("it takes too long")
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in Rust is no Exception.
+        raise InputError(
+            f"{origin}: vocabulary.pattern does not run in tokenizers ({error}); rewrite it in "
+            "plainer syntax, and without a repeat inside a repeat"
+        ) from None
