@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, groupby
 from typing import Any, Callable
@@ -16,7 +16,7 @@ except ImportError:  # The fast class does without it.
     sentencepiece = None
 
 BYTE_OF = {f"<0x{byte:02X}>": byte for byte in range(256)}
-CACHED_WORDS, CACHED_WORD_LENGTH = 200_000, 48
+CACHE_SIZE, ENTRY_SIZE = 6_000_000, 20  # In characters. An entry costs as much as 20.
 
 
 class SentencePieceEngine(Engine):
@@ -30,8 +30,8 @@ class SentencePieceEngine(Engine):
 
     @cached_property
     def processor(self) -> Any:
-        options = self.options
-        return self._load(prefix=options["dummy"], trim=options["trim"], escape=options["escape"])
+        options, escape = self.options, self.options["space"] != " "
+        return self._load(prefix=options["dummy"], trim=options["trim"], escape=escape)
 
     @cached_property
     def _rules_only(self) -> Any:
@@ -51,24 +51,26 @@ class SentencePieceEngine(Engine):
     def normalize(self, text: str) -> str:
         """The ends of the text are left for later, so that each part around a token has its own."""
         options = self.options
-        if options["early_ends"] or not text:
+        if options["suffix"] or not text:
             return str(self.processor.normalize(text))
         edge = options["inert"]  # It keeps sentencepiece from trimming.
         text = self._rules_only.normalize(edge + text + edge)[1:-1]
-        if options["trim"] or not options["escape"]:
-            return text
-        # Text that the rules erase still gets its dummy prefix.
-        return text.replace(" ", "▁") or " " * options["dummy"]
+        spaced = text.startswith((" ", options["space"]))
+        if options["trim"] and spaced:
+            return " " + text.lstrip(" ")
+        if options["dummy"] and not options["trim"] and (spaced or not text):
+            return "  " + text[1:] if text else " "
+        return text
 
     def encode_normalized(self, text: str) -> list[int]:
-        options = self.options
-        space = "▁" if options["escape"] else " "
-        if not options["early_ends"]:
+        options, space = self.options, self.options["space"]
+        if text and not options["suffix"]:
+            text = text.replace(" ", space)
+            if options["dummy"] or options["trim"]:
+                text = space * options["dummy"] + text.removeprefix(space)
             if options["trim"]:
-                text = text.lstrip(" ").rstrip(" " + space)
-            if options["dummy"] and text and text[0] != " ":
-                text = " " + text
-        ids: list[int] = self._pieces_only.encode(text.replace(" ", space))
+                text = text.rstrip(space)
+        ids: list[int] = self._pieces_only.encode(text)
         return ids
 
     def decode(self, tokens: Sequence[str]) -> str:
@@ -85,40 +87,71 @@ class SentencePieceEngine(Engine):
     def fast_encoder(self, backend: Any, id_of: Callable[[int], int]) -> FastEncoder | None:
         if sentencepiece is None:
             return None
-        options, processor = self.options, self.processor
-        folder_id = list(map(id_of, range(len(processor)))).__getitem__
+        if self.options["unigram"]:
+            return self._unigram_encoder(backend)
+        folder_ids = list(map(id_of, range(len(self.processor))))
+        unmoved = folder_ids == list(range(len(folder_ids)))
 
-        def by_library(word: str) -> list[int]:
-            return list(map(folder_id, self._pieces_only.encode(word)))
+        def run(processor: Any, texts: list[str]) -> list[list[int]]:
+            # A batch starts a thread, which a few texts do not repay.
+            many = len(texts) > 32
+            rows = processor.encode(texts, num_threads=1) if many else map(processor.encode, texts)
+            return list(rows) if unmoved else [[folder_ids[i] for i in row] for row in rows]
 
-        def by_backend(word: str) -> list[int]:
-            return [token.id for part in cut(word) if part for token in tokenize(part)]
-
-        # sentencepiece rounds a unigram model's scores, so it settles ties in its own way.
-        cut, tokenize = re.compile(options["cuts"] or "(?!)").split, backend.model.tokenize
-        ids_of = _WordCache(by_backend if options["unigram"] else by_library).__getitem__
-        words = re.compile(options["word"] or r"[\s\S]+").findall
+        by_words = _cached(self.options["word"], lambda words: run(self._pieces_only, words))
 
         def encode(texts: Sequence[str]) -> list[list[int]]:
-            normalized = map(processor.normalize, texts)
-            return [list(chain.from_iterable(map(ids_of, words(text)))) for text in normalized]
+            # The cache pays where words take many merges, which is mostly in Latin script.
+            sample = "".join([text[:100] for text in texts[:16]])
+            if self.options["word"] and len(sample.encode()) < 1.3 * len(sample):
+                return by_words(map(self.processor.normalize, texts))
+            return run(self.processor, list(texts))
 
         return encode
 
+    def _unigram_encoder(self, backend: Any) -> FastEncoder:
+        """sentencepiece rounds its sums and so settles ties otherwise. It only normalises here."""
+        options, normalize, tokenize = (
+            self.options,
+            self.processor.normalize,
+            backend.model.tokenize,
+        )
+        cut = re.compile(options["cuts"] or "(?!)").split
+        alphabet = re.escape("".join(sorted(set("".join(self.pieces().values())))))
+        unknown_runs = re.compile("(?!)" if options["byte_fallback"] else f"[^{alphabet}]+")
 
-class _WordCache(dict[str, list[int]]):
-    """Threads need no lock: an entry is never changed, and a lost one is made again."""
+        def encode_words(words: list[str]) -> list[list[int]]:
+            return [[token.id for part in cut(word) for token in tokenize(part)] for word in words]
 
-    def __init__(self, encode: Callable[[str], list[int]]) -> None:
-        self.encode = encode
+        def prepared(text: str) -> str:
+            if text.isascii():
+                return normalize(text)
+            return unknown_runs.sub(options["inert"], normalize(text))  # Each is one token.
 
-    def __missing__(self, word: str) -> list[int]:
-        ids = self.encode(word)
-        if len(word) <= CACHED_WORD_LENGTH:
-            if len(self) >= CACHED_WORDS:
-                self.clear()
-            self[word] = ids
-        return ids
+        by_words = _cached(options["word"], encode_words)
+        return lambda texts: by_words(map(prepared, texts))
+
+
+def _cached(
+    word: str | None, encode_words: Callable[[list[str]], list[list[int]]]
+) -> Callable[[Iterable[str]], list[list[int]]]:
+    """Encode normalised texts word by word, through a bounded cache."""
+    find_words = re.compile(word or r"[\s\S]+").findall
+    cache: dict[str, tuple[int, ...]] = {}
+    size = 0
+
+    def encode(texts: Iterable[str]) -> list[list[int]]:
+        nonlocal cache, size
+        # Threads need no lock: a cache only grows, and a full one is replaced, not emptied.
+        known, rows = cache, list(map(find_words, texts))
+        if new := list(set(chain.from_iterable(rows)).difference(known)):
+            known.update(zip(new, map(tuple, encode_words(new))))
+            size += sum(map(len, new)) + ENTRY_SIZE * len(new)
+            if size > CACHE_SIZE:
+                cache, size = {}, 0
+        return [list(chain.from_iterable(map(known.__getitem__, words))) for words in rows]
+
+    return encode
 
 
 def _spell(byte_tokens: list[str]) -> str:

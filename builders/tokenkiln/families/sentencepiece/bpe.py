@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, groupby, product
 
+from tokenkiln.families.listed.regexes import longest_of
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
 from tokenkiln.families.sentencepiece.model import Model, Piece
 from tokenkiln.families.sentencepiece.overlaps import joins
-from tokenkiln.families.sentencepiece.patterns import any_text
 from tokenkiln.families.stages import Json, bpe_model, escape, final_parts, split
 
 Merges = dict[str, list[str]]  # A piece → its two parts.
@@ -20,7 +20,7 @@ def convert_bpe(model: Model, names: list[str], unknown: int | None) -> Conversi
     # sentencepiece puts 0.0 before -0.0.
     rank = {p: -score or -math.copysign(1e-300, score) for p, score in scores.items()}
     # Symbols are set aside first, so nothing that holds one is ever built.
-    symbol = any_text(model.symbols)
+    symbol = longest_of(model.symbols)
     doubts: list[Doubt] = []
     parts = ((piece, final_parts(piece, rank)) for piece in sorted(rank, key=rank.__getitem__))
     merges = {piece: pair for piece, pair in parts if len(pair) == 2}
@@ -54,7 +54,7 @@ def _break_up(names: set[str], model: Model, rank: dict[str, float]) -> list[Jso
         rests[left].append(right)
         if left in names or right in names:
             depth = max(depth, len(parts) - 1)
-    cuts = "|".join(rf"{escape(left)}(?={any_text(rights)}\z)" for left, rights in rests.items())
+    cuts = "|".join(rf"{escape(left)}(?={longest_of(rights)}\z)" for left, rights in rests.items())
     steps = [split(rf"\A(?:{cuts})")] * depth if cuts else []
     if shortened:
         tails = (rf"(?<=\A{escape(name[0])}){escape(name[1:])}\z" for name in shortened)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from tokenkiln.errors import InputError
-from tokenkiln.families.sentencepiece.markers import Markers
+from tokenkiln.families.listed.regexes import END
+from tokenkiln.families.sentencepiece.markers import PAST_START, Markers
 from tokenkiln.families.sentencepiece.model import Model
-from tokenkiln.families.sentencepiece.patterns import END, PAST_START
-from tokenkiln.families.sentencepiece.rules import MAX_SPELT_OUT, rule_steps, spell_out
+from tokenkiln.families.sentencepiece.rule_steps import rule_steps
+from tokenkiln.families.sentencepiece.rules import MAX_SPELT_OUT, spell_out
 from tokenkiln.families.stages import Json, escape, replace
 
 

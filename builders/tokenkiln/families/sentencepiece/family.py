@@ -10,14 +10,9 @@ from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, resolve
 from tokenkiln.families.sentencepiece.model import Piece, read_model
 from tokenkiln.families.sentencepiece.native import SentencePieceNative
 from tokenkiln.families.sentencepiece.unigram import Guards, convert_unigram, find_guards
-from tokenkiln.families.sentencepiece.whitespace import (
-    early_ends,
-    markers_for,
-    prepare,
-    word_pattern,
-)
+from tokenkiln.families.sentencepiece.whitespace import markers_for, prepare, word_pattern
 from tokenkiln.families.sentencepiece.words import convert_words
-from tokenkiln.families.stages import Json, pipeline, split
+from tokenkiln.families.stages import Json, pipeline
 from tokenkiln.spec import Spec
 from tokenkiln.spec.model import SentencePieceVocabulary
 from tokenkiln_templates.code.kiln_layout import Layout
@@ -39,8 +34,8 @@ class SentencePieceFamily(Family):
         self.options |= {
             "dummy": model.dummy,
             "trim": model.trim,
-            "escape": model.space != " ",
-            "early_ends": early_ends(model),
+            "space": model.space,
+            "suffix": model.suffix,
             "byte_fallback": model.byte_fallback,
             "unigram": model.kind == "unigram",
             "word": word_pattern(model),
@@ -55,7 +50,7 @@ class SentencePieceFamily(Family):
         processor = self.model.processor
         ids = {role: getattr(processor, f"{role}_id")() for role in ("bos", "eos", "pad")}
         roles = {role: self.pieces[i] for role, i in ids.items() if i >= 0}
-        roles |= {"unk": text for text in self.model.scores(Piece.UNKNOWN)}  # noqa: RUF011
+        roles |= {"unk": text for text in self.model.scores(Piece.UNKNOWN)}  # noqa: B035
         return Inherited(roles, list(self.model.scores(Piece.UNKNOWN, Piece.CONTROL)))
 
     def fit(self, layout: Layout, roles: dict[str, int]) -> None:
@@ -67,16 +62,10 @@ class SentencePieceFamily(Family):
     def pipeline(self, layout: Layout, names: list[str]) -> Json:
         model, native = self.model, self.native()
         preparation, conversion = prepare(model), self._convert(layout, names)
-        # tokenizers caches short stretches, and a unigram search is quicker in them too.
-        word = None if preparation.in_words or model.kind == "char" else self.options["word"]
         stages = pipeline(
             conversion.model,
             normalizers=preparation.normalizers,
-            pre_tokenizers=[
-                *preparation.pre_tokenizers,
-                *([split(word)] if word else []),
-                *conversion.splits,
-            ],
+            pre_tokenizers=[*preparation.pre_tokenizers, *conversion.splits],
             decoders=self.decoding.decoders(byte_fallback=model.byte_fallback),
         )
 

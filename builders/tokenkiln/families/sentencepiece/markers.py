@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from tokenkiln.families.stages import Json, replace
 
+# Inserting at offset 0 breaks tokenizers' alignment.
+PAST_START = r"(?<=[\s\S])"
+
 
 class Markers:
     """A marker is a lead character and a tag. No rule, symbol or Unicode form touches either."""

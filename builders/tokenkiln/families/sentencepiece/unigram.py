@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from tokenkiln.families.listed.regexes import members
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
 from tokenkiln.families.sentencepiece.model import Model
-from tokenkiln.families.sentencepiece.patterns import any_char
 from tokenkiln.families.stages import escape, split
 
 UNKNOWN_PENALTY = 10.0
-_GRID = 2.0**36
+_GRID = 2.0**24  # Sums of its steps are exact in a double for some 50 million tokens.
+_STEPS = sorted(range(-16, 17), key=abs)
 
 
 @dataclass
@@ -50,7 +51,7 @@ def find_guards(model: Model, names: list[str]) -> Guards:
                 yield f"(?<={escape(a)})(?={escape(b)})"
         for a, b in pairwise(name):
             if a not in in_pieces and b not in in_pieces:  # One unknown token, however long.
-                yield f"(?<={escape(a)}){escape(b)}{any_char(in_pieces, negate=True)}*"
+                yield f"(?<={escape(a)}){escape(b)}[^{members(in_pieces)}]*"
 
     for name in names:
         if name in model.real or (" " in name and model.space != " "):
@@ -96,13 +97,14 @@ def convert_unigram(
 
 
 def _portable(score: float) -> float:
-    """The score, moved by some 1e-11 if tokenizers would read its digits one bit off.
+    """The score, moved by a small part of its float32 precision if tokenizers would misread it.
 
-    Sums of such scores are exact, so every runtime settles a tie the same way, after saving too.
+    tokenizers divides a number's digits by a power of ten, which can be one bit off. Scores that
+    it reads right add up exactly, so every runtime settles a tie the same way, after saving too.
     """
-    for step in range(64):
+    for step in _STEPS:
         nearby = (round(score * _GRID) + step) / _GRID
         whole, _, fraction = repr(nearby).partition(".")
-        if not fraction.isdigit() or int(whole + fraction) / 1 / 10 ** len(fraction) == nearby:
+        if not fraction.isdigit() or float(whole + fraction) / 10 ** len(fraction) == nearby:
             return nearby
     return score

@@ -1,43 +1,38 @@
 """The steps before the model: rules, whitespace removal and the dummy space.
 
-A token from add_tokens is found after the normalizer, and each part around it must be encoded
-as a text of its own. So whatever concerns the ends of a text is left to the pre-tokenizer.
+A token from add_tokens is found after the normalizer, and each part around it should be encoded
+as a text of its own. So the ends of a text are left to the pre-tokenizer where it can do the job.
+tokenizers 1.x allows it one Metaspace, as its first step.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from tokenkiln.families.listed.regexes import one_of
 from tokenkiln.families.sentencepiece.doubts import Doubt
-from tokenkiln.families.sentencepiece.markers import Markers
+from tokenkiln.families.sentencepiece.markers import PAST_START, Markers
 from tokenkiln.families.sentencepiece.model import Model
-from tokenkiln.families.sentencepiece.patterns import PAST_START, any_char
-from tokenkiln.families.sentencepiece.rules import MAX_SPELT_OUT, divide, precompiled, rule_steps
+from tokenkiln.families.sentencepiece.rule_steps import RuleSteps, precompiled, rule_steps
+from tokenkiln.families.sentencepiece.rules import MAX_SPELT_OUT, divide
 from tokenkiln.families.stages import Json, replace, split
 
 
 @dataclass
 class Preparation:
-    normalizers: list[Json]
-    pre_tokenizers: list[Json]
-    doubts: list[Doubt]
-    in_words: bool = False  # Whether the pre-tokenizers already cut before each space.
-
-
-def early_ends(model: Model) -> bool:
-    """Whether the normalizer has to add the dummy space, because no pre-tokenizer can."""
-    return model.suffix or (model.dummy and not model.trim and model.space == " ")
+    normalizers: list[Json] = field(default_factory=list)
+    pre_tokenizers: list[Json] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def markers_for(model: Model) -> Markers:
-    return Markers([*model.rules, *model.rules.values(), *model.symbols])
+    return Markers([*model.rules, *model.rules.values(), *model.real])
 
 
 def word_pattern(model: Model) -> str | None:
     """A regex for the shortest stretches of normalised text that are encoded independently."""
-    space = model.space
-    if model.kind == "word" or not (space in model.real or model.byte_fallback):
+    if model.kind == "word" or not (model.space in model.real or model.byte_fallback):
         return None  # A run of unknown text is one token, across spaces too.
-    space, pieces = model.space.replace(" ", r"\x20"), "\0".join(model.real)
+    space, pieces = model.space, "\0".join(model.real)
     other = rf"[^{space}\0]"
     if not re.search(rf"[^\0]{space}", pieces):
         return f"{space}[^{space}]*|[^{space}]+"
@@ -49,80 +44,96 @@ def word_pattern(model: Model) -> str | None:
 
 
 def prepare(model: Model) -> Preparation:
-    markers, space = markers_for(model), model.space
+    markers, doubts = markers_for(model), []
     results = model.rules | {symbol: symbol for symbol in model.symbols}
     # Spaces are merged between the results of rules, but not inside one.
     spaced = {key for key, result in results.items() if "  " in result and model.trim}
     kept = markers.new() if spaced else ""
     results |= {key: re.sub("(?<= ) ", kept, results[key]) for key in spaced}
 
-    charsmap, doubts = model.proto.normalizer_spec.precompiled_charsmap, []
+    charsmap = model.proto.normalizer_spec.precompiled_charsmap
     division = divide(model.rules, model.symbols, spaced)
-    if len(division.spelt_out) > MAX_SPELT_OUT:
+    if len(division.spelt_out) <= MAX_SPELT_OUT:
+        rules = rule_steps(division, results, set(model.symbols), markers, charsmap)
+    else:
         cause = f"over {MAX_SPELT_OUT:,} rules or symbols would each need a step of their own"
         doubts.append(Doubt(cause, sorted(division.spelt_out)))
-        hide, apply, tags = [], [precompiled(charsmap)] if charsmap else [], {}
-    else:
-        rules = rule_steps(division, results, {*model.symbols}, markers, charsmap)
-        hide, apply, tags = rules.hide, rules.apply, rules.tags
-
-    # Text that the rules erase still gets a dummy space, so its end is marked before they act.
-    marks_end = model.suffix or (model.dummy and not model.trim and "" in results.values())
-    end = markers.new() if marks_end else ""
-    if model.suffix and model.trim:
-        blanks = [char for char, result in ({" ": " "} | division.singles).items() if result == " "]
-        choices = [any_char(blanks)] if blanks else []
-        choices += [marker for marker, result in tags.items() if result == " "]
-        hide += [replace(rf"\A(?>(?:{'|'.join(choices)})+)\z", "")] if choices else []
-    steps = [*hide, *([replace(rf"{PAST_START}\z", end)] if end else []), *apply]
-
-    blank = any_char({" ", space})
-    trailing = f"{blank}(?<!{blank}{blank})(?>{blank}*)"  # It is tried once in each run.
+        rules = RuleSteps(apply=[precompiled(charsmap)] if charsmap else [])
     if kept:
-        steps += [replace(f"(?:(?<= )|(?<={kept})) (?:{kept})*", ""), replace(kept, " ")]
-    in_words = _spaces_only_part_words(model, results) and not kept
-    if model.trim and not kept:
-        steps.append(replace("  +", " "))
-    if early_ends(model):
-        if model.trim:
-            steps += [replace(rf"\A +|{trailing}(?={end})", "")]
-        if not model.suffix:
-            steps.append({"type": "Prepend", "prepend": " "})
-        steps += [replace(end, " " * model.suffix)] if end else []
-        steps += [replace(" ", space)] if space != " " else []
-        return Preparation(markers.around(steps), [], doubts)
+        rules.apply += [replace(f"(?:(?<= )|(?<={kept})) (?:{kept})*", ""), replace(kept, " ")]
+    elif model.trim:
+        rules.apply.append(replace("  +", " "))
 
-    splits = []
+    if model.suffix:
+        steps, splits = _with_suffix(model, rules, division.singles, markers), []
+    elif model.trim:
+        # Only a single ▁ can end a text if every one of them comes from a space.
+        tidy = not kept and "▁" in results and "▁" not in "".join(results.values())
+        steps, splits = _with_trimming(model, rules, tidy=tidy)
+    else:
+        steps, splits = _with_all_spaces(model, rules, markers, erases="" in results.values())
+    return Preparation(markers.around(steps), splits, doubts)
+
+
+def _with_all_spaces(
+    model: Model, rules: RuleSteps, markers: Markers, *, erases: bool
+) -> tuple[list[Json], list[Json]]:
+    steps = [*rules.hide, *rules.apply]
+    if model.dummy:
+        # Metaspace adds no prefix before a space, so there the normalizer does.
+        prefix = replace(rf"\A{_blank(model)}", "  ")
+        if erases:  # Text that the rules erase still gets its prefix.
+            end = markers.new()
+            steps = [*rules.hide, _append(end), *rules.apply, prefix]
+            steps += [replace(rf"\A{end}", " "), replace(end, "")]
+        else:
+            steps.append(prefix)
+    return steps, [_metaspace(model)]
+
+
+def _with_trimming(model: Model, rules: RuleSteps, *, tidy: bool) -> tuple[list[Json], list[Json]]:
+    """One leading space is left. It serves as the prefix, or else the pre-tokenizer drops it."""
+    steps, space = [*rules.hide, *rules.apply], model.space
+    if not tidy:
+        steps.append(replace(r"\A  +", " "))
+        steps += [replace(r"\A▁", " ▁")] if space == "▁" else []
+    ends = rf"{space if tidy else _run_of(space)}\z" + ("" if model.dummy else rf"|\A{space}")
+    return steps, [_metaspace(model), split(ends, "Removed")]
+
+
+def _with_suffix(
+    model: Model, rules: RuleSteps, singles: dict[str, str], markers: Markers
+) -> list[Json]:
+    """No pre-tokenizer can append, so the normalizer does everything."""
+    steps, end = list(rules.hide), markers.new()
+    if model.trim:  # Blank text gets no suffix, though text that the rules erase does.
+        blanks = one_of(char for char, result in ({" ": " "} | singles).items() if result == " ")
+        choices = [blanks, *(marker for marker, result in rules.tags.items() if result == " ")]
+        steps.append(replace(rf"\A(?>(?:{'|'.join(choices)})+)\z", ""))
+    steps += [_append(end), *rules.apply]
     if model.trim:
-        splits.append(split(" +" if in_words else rf"\A +|{trailing}\z", "Removed"))
-    elif space != " ":
-        steps.append(replace(" ", space))
-        steps += [replace(rf"\A{end}", " "), replace(end, "")] if end else []
-    # Metaspace adds nothing before its own character. After the steps above, no text that needs
-    # a prefix starts with a plain space, so that is what gets added, and then escaped.
-    if model.dummy and not in_words:
-        splits.append(_metaspace(" ", prepend=True))
-    if space != " " and (model.dummy or model.trim):
-        splits.append(_metaspace(space, prepend=in_words))
-    return Preparation(markers.around(steps), splits, doubts, in_words)
+        steps.append(replace(rf"{_run_of(_blank(model))}(?={end})|\A +", ""))
+    return [*steps, replace(f"{end}| ", model.space)]
 
 
-def _spaces_only_part_words(model: Model, results: dict[str, str]) -> bool:
-    """Whether each word gets one ▁ and is encoded alone, and no other ▁ survives the rules."""
-    return (
-        model.dummy
-        and model.trim
-        and "▁" in results
-        and "▁" not in "".join(results.values())
-        and (word_pattern(model) or "").startswith("▁[")
-    )
+def _blank(model: Model) -> str:
+    return one_of({" ", model.space})
 
 
-def _metaspace(replacement: str, *, prepend: bool) -> Json:
-    scheme = "always" if prepend else "never"
+def _run_of(char: str) -> str:
+    """A whole run. It is tried only at the start of each, which keeps the time linear."""
+    return f"{char}(?<!{char}{char})(?>{char}*)"
+
+
+def _append(marker: str) -> Json:
+    return replace(rf"{PAST_START}\z", marker)
+
+
+def _metaspace(model: Model) -> Json:
+    scheme = "always" if model.dummy else "never"
     return {
         "type": "Metaspace",
-        "replacement": replacement,
+        "replacement": model.space,
         "prepend_scheme": scheme,
         "split": False,
     }

@@ -1,8 +1,8 @@
 """Word models."""
 
+from tokenkiln.families.listed.regexes import longest_of
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
 from tokenkiln.families.sentencepiece.model import Model
-from tokenkiln.families.sentencepiece.patterns import any_text
 from tokenkiln.families.stages import Json, bpe_model, escape, split
 
 
@@ -15,8 +15,8 @@ def convert_words(model: Model, names: list[str], unknown: int | None) -> Conver
 
     # Only known words are isolated, so a run of unknown ones stays together, as one token.
     spaced = [word for word in words if word[0] == "▁"]
-    choices = [any_text(spaced)] if spaced else []
-    choices += [rf"\A{any_text(bare)}"] if (bare := words.difference(spaced)) else []
+    choices = [longest_of(spaced)] if spaced else []
+    choices += [rf"\A{longest_of(bare)}"] if (bare := words.difference(spaced)) else []
     splits = [split(rf"(?:{'|'.join(choices)})(?![^▁])")] if choices else []
     # A run that spells some other entry is shortened to a text that spells none.
     taken, trims, doubts = set(names), [], []
@@ -35,7 +35,7 @@ def _with_bytes(names: list[str], words: set[str], others: list[str]) -> Convers
     """BPE with no merges looks a word up whole, and spells any other in bytes."""
     splits = [split("▁[^▁]*")]
     if whole := [name for name in others if len(name) > 1 and "▁" not in name[1:]]:
-        splits.append(split(rf"\A(?={any_text(whole)}\z)[\s\S]"))
+        splits.append(split(rf"\A(?={longest_of(whole)}\z)[\s\S]"))
     lone = sorted(word for word in words if len(word) == 1)
     cause = "an unknown word is spelt in bytes even where its characters are words themselves"
     doubts = [Doubt(cause, [word + "\U0010ffff" for word in lone])] if lone else []
