@@ -9,7 +9,7 @@ import sys
 
 from typer import Typer
 
-from tokenkiln.cli import adopting, build, publishing, verify, viewing
+from tokenkiln.cli import adopting, build, check, publishing, verify, viewing
 from tokenkiln.cli.console import say
 from tokenkiln.errors import KilnError
 
@@ -22,6 +22,7 @@ app = Typer(
 for command in (
     build.build,
     verify.verify,
+    check.check,
     *viewing.COMMANDS,
     *adopting.COMMANDS,
     *publishing.COMMANDS,

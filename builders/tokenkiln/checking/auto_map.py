@@ -1,0 +1,92 @@
+"""Whether auto_map leads to classes that exist. The code is parsed, and never run."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tokenkiln.checking.contents import SETTINGS, Contents, as_table
+from tokenkiln.checking.findings import Finding, not_run
+from tokenkiln.errors import InputError
+from tokenkiln.sources import read_file
+from tokenkiln.verification.report import Check
+
+_REFERENCE = re.compile(r"(?P<repo>.+--)?(?P<module>[\w-][\w/-]*)\.(?P<name>\w+)")
+_SHAPE = 'write {"AutoTokenizer": ["module.Slow", "module.Fast"]}, with null for an absent class'
+ELSEWHERE = "its code is in another repo, and checks run offline"
+
+
+def stated_classes(contents: Contents) -> tuple[str, Any]:
+    """The file whose auto_map names the tokenizer's classes, and what it says, if anything."""
+    stated = contents.table(SETTINGS).get("auto_map")
+    if isinstance(stated, dict):
+        stated = stated.get("AutoTokenizer")
+    if stated is None and "tokenizer_class" not in contents.table(SETTINGS):
+        in_config = as_table(contents.table("config.json").get("auto_map"))
+        return "config.json", in_config.get("AutoTokenizer")
+    return SETTINGS, stated
+
+
+def own_classes(contents: Contents) -> tuple[str | None, str | None]:
+    """The slow and the fast class, where auto_map is well formed."""
+    match stated_classes(contents)[1]:
+        case [str() | None as slow, str() | None as fast]:
+            return slow, fast
+    return None, None
+
+
+def check_auto_map(contents: Contents, check: Check) -> Iterator[Finding]:
+    file, stated = stated_classes(contents)
+    references = [reference for reference in own_classes(contents) if reference]
+    check.cases = len(references) or 1
+    if not references:
+        yield Finding(
+            "auto_map", f"{file}: auto_map gives {stated!r:.200}, not two classes", _SHAPE
+        )
+    for reference in references:
+        if not (parts := _REFERENCE.fullmatch(reference)):
+            yield Finding("auto_map", f"{file}: {reference!r} is not module.Class", _SHAPE)
+        elif parts["repo"]:
+            not_run(check, f"{reference}: {ELSEWHERE}")
+        elif problem := _problem(contents.folder, f"{parts['module']}.py", parts["name"]):
+            fix = "restore the code, or correct auto_map"
+            yield Finding("auto_map", f"{file} names {reference}, but {problem}", fix)
+
+
+def _problem(folder: Path, file: str, name: str) -> str | None:
+    waiting, modules = [folder / file], dict[Path, list[ast.AST]]()
+    while waiting:
+        if (path := waiting.pop()) in modules:
+            continue
+        shown = path.relative_to(folder)
+        if not path.is_file():
+            return f"{shown} is missing"
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Such as those on invalid escapes.
+                tree = ast.parse(read_file(path) if path.stat().st_size else b"")
+        except InputError as error:
+            return str(error).replace(str(path), str(shown))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return f"{shown} is not valid Python: {error}"
+        modules[path] = list(ast.walk(tree))
+        waiting += [
+            path.with_name(f"{node.module}.py")
+            for node in modules[path]
+            if isinstance(node, ast.ImportFrom) and node.level == 1
+            if node.module and "." not in node.module
+        ]
+    bound = set(map(_bound_name, modules[folder / file]))
+    return None if bound & {name, "*", "__getattr__"} else f"{file} does not define {name}"
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.ClassDef(name=name) | ast.FunctionDef(name=name):
+            return name
+        case ast.Name(id=name, ctx=ast.Store()):
+            return name
+        case ast.alias():
+            return node.asname or node.name
+    return None

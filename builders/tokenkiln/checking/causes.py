@@ -1,0 +1,42 @@
+"""Why a load gives other ids than the folder's own, found by trying each fix on a copy."""
+
+from contextlib import suppress
+
+from tokenkiln.checking.contents import SETTINGS, TOKENIZER, Contents
+from tokenkiln.checking.findings import Finding
+from tokenkiln.runtime_names import NO_CODE
+from tokenkiln.verification.probe import Loaded, ProbeError
+from tokenkiln.verification.report import Difference
+
+_GENERIC = "PreTrainedTokenizerFast"
+
+
+def explain(contents: Contents, tokenizer: Loaded, example: Difference, framed: bool) -> Finding:
+    """For a load with no code that differs from tokenizer.json."""
+    probe, name = tokenizer.probe, tokenizer.class_name
+    generic = {SETTINGS: contents.table(SETTINGS) | {"tokenizer_class": _GENERIC}}
+
+    def mends(**dropped: None) -> bool:
+        staged = contents.stage(probe.scratch / "staged", generic | dropped)
+        with suppress(ProbeError):
+            ids = probe.load(staged, NO_CODE).encode([example.text], framed=framed)
+            return ids == [example.expected]
+        return False
+
+    rebuilds = f"transformers load {name}, which rebuilds the pipeline and differs from {TOKENIZER}"
+    if mends():
+        chooser = (
+            "tokenizer_class" if "tokenizer_class" in contents.table(SETTINGS) else "config.json"
+        )
+        fix = f'set "tokenizer_class" to "{_GENERIC}" in {SETTINGS}'
+        return Finding("rebuilt pipeline", f"{chooser} makes {rebuilds}", fix, example)
+    if "config.json" in contents.files and mends(**{"config.json": None}):
+        fix = f"load with {_GENERIC}.from_pretrained, or keep the tokenizer in a folder of its own"
+        return Finding("rebuilt pipeline", f"config.json makes {rebuilds}", fix, example)
+    return Finding(
+        "settings",
+        f"the settings beside {TOKENIZER} change its {'framing' if framed else 'ids'}",
+        f"make the added tokens and the add_* keys of {SETTINGS} and special_tokens_map.json "
+        f"agree with {TOKENIZER}",
+        example,
+    )

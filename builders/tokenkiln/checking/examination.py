@@ -1,0 +1,55 @@
+"""What the checks of one folder share, and the one way in which each is run and recorded."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokenkiln.checking.contents import Contents
+from tokenkiln.checking.findings import Checkup, Finding, not_run
+from tokenkiln.checking.pipeline import Pipeline
+from tokenkiln.checking.source_models import SourceModel
+from tokenkiln.checking.texts import Texts
+from tokenkiln.progress import Progress
+from tokenkiln.verification.probe import ProbeError
+from tokenkiln.verification.report import Check
+
+FOLDER = "folder"  # In place of a runtime, for checks that need none.
+Work = Callable[[Check], Iterable[Finding]]
+
+
+@dataclass
+class Examination:
+    contents: Contents
+    checkup: Checkup
+    texts: Texts
+    trusted: bool
+    progress: Progress
+    file: Pipeline | None = None  # The folder's tokenizer.json, if it has one that loads.
+    sources: list[SourceModel] = field(default_factory=list)
+
+    def run(self, runtime: str, load: str, name: str, work: Work) -> Check:
+        check, findings = Check(runtime, load, name), list[Finding]()
+        self.progress(f"{', '.join(filter(None, (runtime, load)))}: {name}")
+        try:
+            findings += work(check)
+        except ProbeError as error:
+            findings.append(self._failure(name, str(error)))
+        self.checkup.record(check, findings)
+        return check
+
+    def _failure(self, name: str, error: str) -> Finding:
+        if name != "load":
+            fix = "mend what the error names, or replace the class with `tokenkiln adopt`"
+            return Finding("error", f"the tokenizer raises in the check of {name}: {error}", fix)
+        fix = "mend what the error names; `tokenkiln adopt` replaces a class that a release broke"
+        if any(fault.kind in ("file", "auto_map") for fault in self.checkup.faults):
+            fix = "mend the faults in the files first"
+        return Finding("load", f"it does not load: {' '.join(error.split()):.400}", fix)
+
+    def skip(self, runtime: str, load: str, reason: str, *, required: bool = False) -> None:
+        not_run(check := Check(runtime, load, "load"), reason, required=required)
+        self.checkup.record(check, [])
+
+    def near_tie(self, expected: Any, actual: Any) -> bool:
+        exact = self.file is not None and self.file.exact_tie(expected, actual)
+        return exact or any(source.near_tie(expected, actual) for source in self.sources)

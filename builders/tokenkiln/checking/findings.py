@@ -1,0 +1,95 @@
+"""What a check of any folder finds."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+from tokenkiln.verification.report import Check, Difference, Report, Status
+
+
+class Severity(StrEnum):
+    FAULT = "fault"  # It changes ids or stops a load, in the folder as it stands.
+    ADVICE = "advice"
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    summary: str
+    fix: str
+    example: Difference | None = None  # None where the summary names a file that is at fault.
+    severity: Severity = Severity.FAULT
+    seen_in: list[str] = field(default_factory=list)  # Runtimes and loads.
+
+    def __str__(self) -> str:
+        lines = [str(self.example)] if self.example else []
+        lines += [f"seen in:  {'; '.join(self.seen_in)}"] if self.seen_in else []
+        body = indent("\n".join([*lines, f"fix:      {self.fix}"]), "    ")
+        return f"{self.severity} [{self.kind}]: {self.summary}\n{body}"
+
+
+@dataclass
+class Checkup:
+    folder: Path
+    report: Report  # Every check, and whether it ran.
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == Severity.FAULT]
+
+    @property
+    def advice(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == Severity.ADVICE]
+
+    @property
+    def not_run(self) -> list[Check]:
+        return [check for check in self.report.checks if check.status == Status.NOT_RUN]
+
+    @property
+    def sound(self) -> bool:
+        """No fault in what ran, and every runtime that was asked for by name did run."""
+        return self.report.passed
+
+    @property
+    def verdict(self) -> str:
+        if count := len(self.faults):
+            outcome = f"{count} fault{'s' * (count > 1)}"
+        else:
+            outcome = "no fault in what was run" if self.not_run else "sound"
+        return outcome + f"; {len(self.not_run)} not run" * bool(self.not_run)
+
+    def record(self, check: Check, findings: list[Finding]) -> None:
+        """The findings decide a check's status. One seen in several places is listed once."""
+        faults = [finding for finding in findings if finding.severity == Severity.FAULT]
+        if faults:
+            check.status, check.reason = Status.FAILED, "\n".join(f.summary for f in faults)
+            check.differences = [fault.example for fault in faults if fault.example]
+        elif check.status == Status.FAILED:
+            check.status, check.differences = Status.PASSED, []
+        self.report.checks.append(check)
+        place = f"{check.runtime}, {check.load}"
+        for finding in findings:
+            known = next((f for f in self.findings if _key(f) == _key(finding)), None)
+            if known is None:
+                self.findings.append(known := finding)
+            if check.runtime in self.report.versions and place not in known.seen_in:
+                known.seen_in.append(place)
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "sound": self.sound,
+            "complete": not self.not_run,
+            "findings": [asdict(finding) for finding in (*self.faults, *self.advice)],
+            **asdict(self.report),
+        }
+
+
+def _key(finding: Finding) -> tuple[str, str, Severity]:
+    return finding.kind, finding.summary, finding.severity
+
+
+def not_run(check: Check, reason: str, *, required: bool = False) -> None:
+    check.status, check.reason, check.required = Status.NOT_RUN, reason, required

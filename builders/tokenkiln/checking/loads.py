@@ -1,0 +1,174 @@
+"""Load the folder in each way that one runtime offers, and compare the loads."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from tokenkiln.checking import stated_ids, usage
+from tokenkiln.checking.auto_map import ELSEWHERE, own_classes
+from tokenkiln.checking.causes import explain
+from tokenkiln.checking.contents import SETTINGS, TOKENIZER, as_table
+from tokenkiln.checking.examination import Examination
+from tokenkiln.checking.findings import Finding, Severity
+from tokenkiln.checking.pipeline import ignoring, names_of
+from tokenkiln.checking.texts import ODD_GROUPS
+from tokenkiln.runtime_names import FAST, FILE, NO_CODE, SLOW
+from tokenkiln.verification.compare import Comparison, expect
+from tokenkiln.verification.corpus import batches
+from tokenkiln.verification.probe import Loaded, Probe, ProbeError
+from tokenkiln.verification.report import Check, Difference, Status
+
+LIBRARY_SLOW = "use_fast=False"
+_UNTRUSTED = "this runs the folder's own code; read it, then pass --trust-remote-code"
+_PAIR = {"text": "A", "text_pair": "C G"}
+
+
+def open_loads(exam: Examination, probe: Probe) -> list[Loaded]:
+    """The loads that work. Those that fail or may not run are recorded."""
+    contents, runtime = exam.contents, probe.runtime
+    slow, fast = own_classes(contents)
+    own_config = "AutoConfig" in as_table(contents.table("config.json").get("auto_map"))
+    offered = {NO_CODE: True, FAST: fast, SLOW: slow, FILE: exam.file}
+    ways = [how for how in runtime.loads if offered[how]]
+    if slow and not fast and SLOW in ways:  # Then this is what AutoTokenizer loads.
+        ways[ways.index(SLOW)] = FAST
+    loads: list[Loaded] = []
+
+    def load(how: str, check: Check) -> Iterator[Finding]:
+        check.cases = 1
+        if how == FILE:
+            assert exam.file
+            changes = {TOKENIZER: exam.file.data, SETTINGS: contents.table(SETTINGS)}
+            loads.append(probe.load(contents.stage(probe.scratch / "staged", changes), how))
+            return
+        try:
+            loads.append(probe.load(contents.folder, how))
+        except ProbeError as error:
+            asks = "trust_remote_code" in str(error) or TOKENIZER not in contents.files
+            if how != NO_CODE or not (asks and (slow or fast or own_config)):
+                raise
+            # Refusing is right for a folder that needs its code.
+            check.name = "refuses to load"
+            if not (slow or fast):
+                ways.append(FAST)
+        yield from ()
+
+    for how in ways:
+        label = label_of(exam, how)
+        if how in (FAST, SLOW) and not exam.trusted:
+            exam.skip(runtime.name, label, _UNTRUSTED)
+        elif how in (FAST, SLOW) and "--" in f"{slow}{fast}":
+            exam.skip(runtime.name, label, ELSEWHERE)
+        else:
+            exam.run(runtime.name, label, "load", partial(load, how))
+    return loads
+
+
+def label_of(exam: Examination, how: str) -> str:
+    slow, fast = own_classes(exam.contents)
+    return SLOW if how == FAST and slow and not fast else how
+
+
+def library_slow(exam: Examination, probe: Probe) -> Loaded | None:
+    """transformers' own slow class, on the releases that have one and with the files it needs."""
+    if not exam.sources or any(own_classes(exam.contents)):
+        return None
+    folder = str(exam.contents.folder.absolute())
+    name = probe.ask("of_any_folder", "load_slow", handle=LIBRARY_SLOW, folder=folder)
+    return Loaded(probe, LIBRARY_SLOW, LIBRARY_SLOW, name) if name else None
+
+
+@dataclass
+class LoadChecks:
+    exam: Examination
+    tokenizer: Loaded
+    first: Loaded  # The load that stands for the folder in this runtime.
+    differs: bool = False
+
+    def run_all(self) -> None:
+        exam, tokenizer = self.exam, self.tokenizer
+        how, contents, sample = tokenizer.how, exam.contents, exam.texts.sample
+        run = partial(exam.run, tokenizer.probe.runtime.name, label_of(exam, how))
+        if exam.file or tokenizer != self.first:
+            for name, texts in exam.texts.groups():
+                run(name, partial(self.ids, texts, False))
+            if not self.differs:  # Otherwise the same difference would be found again.
+                run("framing", partial(self.ids, ["", "a"], True))
+        if how in (FILE, LIBRARY_SLOW):
+            return
+        if tokenizer != self.first and not self.differs:
+            run("pairs", self.pair)
+        found: dict[str, Any] = {}
+        run("stated ids", partial(self.stated, found))
+        if found:
+            run("one BOS", partial(usage.check_bos, tokenizer, found))
+        run("copy and pickle", partial(usage.check_copies, tokenizer, sample))
+        if how == NO_CODE and "config.json" not in contents.files:
+            run("beside a config.json", partial(usage.check_beside, tokenizer, contents, sample))
+        run("save and reload", partial(usage.check_saving, tokenizer, sample))
+
+    def stated(self, found: dict[str, Any], check: Check) -> Iterator[Finding]:
+        contents = self.exam.contents
+        found |= self.tokenizer.ask("describe")
+        yield from stated_ids.check_size(contents, found["vocabulary"], check)
+        yield from stated_ids.check_added(contents, found["vocabulary"], check)
+        yield from stated_ids.check_roles(contents, found["roles"], check)
+
+    def comparison(self, framed: bool) -> Comparison:
+        file = self.exam.file
+        standard = file.loaded if file else self.first
+        expected: Callable[[list[str]], list[Any]] = partial(standard.encode, framed=framed)
+        if file and not framed:
+            expected = file.encode
+        hidden = []
+        if file and self.exam.contents.table(SETTINGS).get("split_special_tokens"):
+            hidden = [t["content"] for t in file.data.get("added_tokens", ()) if t["special"]]
+        return Comparison(
+            ignoring(hidden, expected),
+            ignoring(hidden, partial(self.tokenizer.encode, framed=framed)),
+            file.names if file else names_of(self.first.ask("describe")["vocabulary"]),
+            self.exam.near_tie,
+        )
+
+    def ids(self, texts: Iterable[str], framed: bool, check: Check) -> Iterator[Finding]:
+        comparison = self.comparison(framed)
+        for batch in batches(texts):
+            comparison.run(check, batch)
+        if not check.differences:
+            return
+        finding = self.blame(min(check.differences, key=lambda d: len(d.text)), framed)
+        if check.name in ODD_GROUPS and self.tokenizer.how in (FILE, LIBRARY_SLOW):
+            # As in verification: the folder cannot mend how a library treats odd text.
+            check.status, finding = Status.RUNTIME_FAULT, replace(finding, severity=Severity.ADVICE)
+        else:
+            self.differs = True
+        yield finding
+
+    def pair(self, check: Check) -> Iterator[Finding]:
+        answers = (one.ask("call", calls=[_PAIR])[0] for one in (self.first, self.tokenizer))
+        expected, actual = (answer.get("input_ids", answer) for answer in answers)
+        expect(check, str(list(_PAIR.values())), expected, actual, note="this pair of texts")
+        for example in check.differences:
+            summary = f"{self.tokenizer.class_name} and {self.first.class_name} frame pairs unalike"
+            yield Finding("pair", summary, "give both the same template for pairs", example)
+
+    def blame(self, example: Difference, framed: bool) -> Finding:
+        how, name = self.tokenizer.how, self.tokenizer.class_name
+        if how == FILE:
+            summary = f"{self.tokenizer.probe.runtime.name} reads {TOKENIZER} otherwise"
+            return Finding("runtime", summary, "use another runtime for such text", example)
+        if how == NO_CODE and self.exam.file:
+            return explain(self.exam.contents, self.tokenizer, example, framed)
+        if how == NO_CODE:
+            summary = f"without trust_remote_code the folder loads as {name}, with other ids"
+            fix = f"add an exact {TOKENIZER} with `tokenkiln adopt`"
+            return Finding("load without code", summary, fix, example)
+        standard = TOKENIZER if self.exam.file else self.first.class_name
+        fix = (
+            "load the fast class"
+            if how == LIBRARY_SLOW
+            else "keep the one that the model was trained with; `tokenkiln adopt` makes an exact "
+            f"{TOKENIZER} from a class"
+        )
+        return Finding("class", f"the class {name} disagrees with {standard}", fix, example)

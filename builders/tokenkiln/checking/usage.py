@@ -1,0 +1,107 @@
+"""What programs do with a loaded tokenizer: frame chats, copy it, save it, move it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tokenkiln.checking.contents import Contents
+from tokenkiln.checking.findings import Finding, Severity, not_run
+from tokenkiln.runtime_names import NO_CODE
+from tokenkiln.verification.compare import Comparison
+from tokenkiln.verification.probe import Loaded, ProbeError
+from tokenkiln.verification.report import Check, Difference
+
+_CHAT = [{"role": "user", "content": "a"}]
+_ADOPT = "mend the class, or replace it with `tokenkiln adopt`"
+
+
+def framed(tokenizer: Loaded, texts: list[str]) -> list[Any]:
+    return tokenizer.encode(texts, framed=True)
+
+
+def check_bos(tokenizer: Loaded, found: Mapping[str, Any], check: Check) -> Iterator[Finding]:
+    bos = found["roles"].get("bos", found["roles"].get("cls"))
+
+    def doubled(text: str, ids: Any, cause: str, fix: str) -> Iterator[Finding]:
+        check.cases += 1
+        if isinstance(ids, list) and ids[:2] == [bos, bos]:
+            yield Finding("doubled BOS", cause, fix, Difference(text, ids[1:], ids))
+
+    [ids], [bare] = framed(tokenizer, [""]), tokenizer.encode([""])
+    fix = "add BOS once, in the post-processor or in the class"
+    always = list(doubled("", ids if bare == [] else None, "every text gets BOS twice", fix))
+    yield from always
+    if always or not found["chat_template"]:
+        return
+    try:
+        chat = tokenizer.ask("chat", messages=_CHAT)
+    except ProbeError as error:
+        not_run(check, f"the chat template does not render a user's turn: {error}")
+        return
+    yield from doubled(
+        chat["text"],
+        chat["framed"],
+        "the chat template writes BOS, and encoding the rendered text adds it again",
+        "take BOS out of the template or out of the framing; until then, encode rendered chats "
+        "with add_special_tokens=False",
+    )
+
+
+def check_copies(tokenizer: Loaded, sample: list[str], check: Check) -> Iterator[Finding]:
+    answers = zip(sample, framed(tokenizer, sample), strict=True)
+    before = {text: ids for text, ids in answers if isinstance(ids, list)}
+    for way, after in tokenizer.ask("copies", texts=list(before)).items() if before else ():
+        check.cases += len(before)
+        if isinstance(after, dict):
+            fix = "give the class __getstate__ and __setstate__, or use `tokenkiln adopt`"
+            yield Finding("pickle", f"{way} fails: {after['error']}", fix)
+        elif example := _first_difference(before, after):
+            yield Finding("pickle", f"ids change after {way}", _ADOPT, example)
+
+
+def check_saving(tokenizer: Loaded, sample: list[str], check: Check) -> Iterator[Finding]:
+    saved, step = tokenizer.probe.scratch / f"saved{tokenizer.handle}", "save_pretrained"
+    try:
+        tokenizer.probe.ask("of_any_folder", "save", handle=tokenizer.handle, folder=str(saved))
+        step = "loading what save_pretrained wrote"
+        reloaded = tokenizer.probe.load(saved, tokenizer.how)
+    except ProbeError as error:
+        reason = str(error).replace(str(saved), "DIR")
+        yield Finding("save", f"{step} fails: {reason}", _ADOPT)
+        return
+    Comparison(
+        lambda texts: framed(tokenizer, texts), lambda texts: framed(reloaded, texts), ()
+    ).run(check, sample)
+    for example in check.differences[:1]:
+        fix = "copy the folder's files, and do not save them again from a loaded tokenizer"
+        yield Finding(
+            "save", "ids change after saving and reloading", fix, example, Severity.ADVICE
+        )
+
+
+def check_beside(
+    tokenizer: Loaded, contents: Contents, sample: list[str], check: Check
+) -> Iterator[Finding]:
+    assert tokenizer.how == NO_CODE
+    probe, alone = tokenizer.probe, dict(zip(sample, framed(tokenizer, sample), strict=True))
+    staged = contents.stage(probe.scratch / "staged", {})
+    answers = probe.ask("in_transformers", "beside_configs", folder=str(staged), texts=sample)
+    check.cases = len(answers)
+    found = {name: _first_difference(alone, ids) for name, ids in answers.items()}
+    if examples := {name: example for name, example in found.items() if example}:
+        yield Finding(
+            "beside a config",
+            f"ids would change beside a config.json of the model type {', '.join(examples)}",
+            "check the folder again once its config.json is there",
+            next(iter(examples.values())),
+            Severity.ADVICE,
+        )
+
+
+def _first_difference(before: Mapping[str, Any], after: Any) -> Difference | None:
+    answers = after if isinstance(after, list) else [after] * len(before)
+    unlike = (
+        Difference(text, expected, actual)
+        for (text, expected), actual in zip(before.items(), answers, strict=True)
+        if expected != actual
+    )
+    return min(unlike, key=lambda difference: len(difference.text), default=None)
