@@ -7,13 +7,17 @@ from typing import Any
 
 from tokenkiln.errors import InputError
 from tokenkiln.families import open_family
+from tokenkiln.families.tokenizer_json.inheriting import inherit
+from tokenkiln.families.tokenizer_json.settings import read_settings
 from tokenkiln.folder import MANIFEST
 from tokenkiln.layout import Plan, plan
+from tokenkiln.places import TOKENIZER_JSON, as_address, companions, find
 from tokenkiln.presets import preset_data
 from tokenkiln.recognise import spec_data_of
-from tokenkiln.sources import locate, read_file, sha256
+from tokenkiln.sources import HUB_FILE, read_file, sha256
 from tokenkiln.spec import Spec, parse_spec
 from tokenkiln.spec.roles import CONVENTIONAL
+from tokenkiln_templates.code.kiln_layout import Template, with_edge
 
 Source = str | Path | Spec
 
@@ -40,10 +44,12 @@ def load_spec(source: Source, options: Options | None = None) -> tuple[Spec, Pat
     if isinstance(source, Spec):
         data, base, origin = source.as_data(), Path(), f"the spec {source.name}"
     else:
-        path = locate(str(source), Path())
-        path = path / MANIFEST if (path / MANIFEST).is_file() else path
+        address = as_address(source)
+        path = find(address, Path())
         base, origin = path.parent, str(source)
-        data, _ = spec_data_of(read_file(path), path, origin)
+        data, bare = spec_data_of(read_file(path), path, origin)
+        if bare and (hub := HUB_FILE.fullmatch(address)) and hub["file"]:
+            data["vocabulary"]["file"] = address  # The files beside it are still on the Hub.
     spec = parse_spec(data, origin)
     if options is None or options == Options():
         return spec, base, origin
@@ -51,23 +57,65 @@ def load_spec(source: Source, options: Options | None = None) -> tuple[Spec, Pat
 
 
 def load_plan(source: Source, options: Options | None = None) -> Plan:
+    options = options or Options()
     spec, base, origin = load_spec(source, options)
-    file, data, file_origin = spec.vocabulary.file, None, origin
+    built = _planned(spec, base, origin)
+    if not (options.bos or options.eos):
+        return built
+    framed = _with_edges(built, [role for role in ("bos", "eos") if getattr(options, role)], origin)
+    return plan(open_family(framed, built.family.source or None, built.family.origin), origin)
+
+
+def _planned(spec: Spec, base: Path, origin: str) -> Plan:
+    file, data, file_origin, digest = spec.vocabulary.file, None, origin, None
     if file is not None:
-        path = locate(file, base)
+        whole = spec.vocabulary.kind == TOKENIZER_JSON
+        path = find(file, base, (TOKENIZER_JSON,) if whole else ())
         if not path.exists():
             raise InputError(
                 f"{origin}: vocabulary.file: {path} does not exist; correct it, or pass --source"
             )
         data, file_origin = read_file(path), file if file.startswith("hf://") else str(path)
+        digest = sha256(data)
+        shipped = path.name != TOKENIZER_JSON and path.with_name(MANIFEST).is_file()
+        if whole and not shipped:  # A manifest's spec has inherited already.
+            settings = read_settings(companions(file, path), file_origin)
+            spec, data = inherit(spec, data, settings, file_origin)
     family = open_family(spec, data, file_origin)
     # The pin holds for the file as it was given or as it is shipped, whatever its line ends.
-    if data and spec.vocabulary.sha256 not in (None, sha256(data), sha256(family.source)):
+    if data and spec.vocabulary.sha256 not in (None, digest, sha256(family.source)):
         raise InputError(
-            f"{origin}: vocabulary.sha256: {file_origin} has the hash {sha256(data)}; "
+            f"{origin}: vocabulary.sha256: {file_origin} has the hash {digest}; "
             "restore the pinned file, or change the pin"
         )
     return plan(family, origin)
+
+
+def _with_edges(built: Plan, roles: list[str], origin: str) -> Spec:
+    """The spec with these around each text, beside the framing that it has or inherits."""
+    spec, single, pair = built.family.resolved_spec(), built.layout.single, built.layout.pair
+    for role in roles:
+        if role not in built.roles:
+            raise InputError(f"{origin}: --{role}: there is no {role} token; set special.{role}")
+        token, before = built.roles[role], role == "bos"
+        if (edged := with_edge(single, token, True, before=before)) != single:
+            single, pair = edged, with_edge(pair, token, True, before=before)
+    # A token that has several roles goes by the one asked for.
+    role_of = {built.roles[role]: role for role in [*built.roles, *roles]}
+
+    def words(template: Template) -> str:
+        return " ".join(
+            (
+                f"${role_of.get(what, what)}"
+                if what in role_of or isinstance(what, str)
+                else built.names[what]
+            )
+            + (f":{type_id}" if type_id else "")
+            for what, type_id in template
+        )
+
+    framing = spec.framing.model_copy(update={"single": words(single), "pair": words(pair)})
+    return spec.model_copy(update={"framing": framing})
 
 
 def _changed(spec: Spec, options: Options, origin: str) -> dict[str, Any]:
@@ -86,11 +134,6 @@ def _changed(spec: Spec, options: Options, origin: str) -> dict[str, Any]:
             special[role] = token
         else:
             special.setdefault("extra", []).append(token)
-    if options.bos or options.eos:
-        words = (spec.framing.single or "$A").split()
-        before = ["$bos"] if options.bos and "$bos" not in words else []
-        after = ["$eos"] if options.eos and "$eos" not in words else []
-        data.setdefault("framing", {})["single"] = " ".join([*before, *words, *after])
     if options.code_only:
         data["code_only"] = True
     for dotted, value in options.values.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Callable
 
@@ -10,6 +10,7 @@ from typing import Any, Callable
 Row = Any
 FastEncoder = Callable[[Sequence[str]], Sequence[Row]]
 FastDecoder = Callable[[Any, bool], "str | None"]
+WholeTextEncoder = Callable[[str, bool], Iterable[int]]
 
 
 class Engine:
@@ -38,6 +39,12 @@ class Engine:
     def encode(self, text: str) -> list[int]:
         """The vocabulary's own ids for text that holds no special token."""
         return self.encode_normalized(self.normalize(text))
+
+    def whole_text_encoder(
+        self, layout: Any, names: Sequence[str], added: Mapping[int, Any]
+    ) -> WholeTextEncoder | None:
+        """(text, split_special_tokens) → the folder's ids, if it finds added tokens itself."""
+        return None
 
     def decode(self, tokens: Sequence[str]) -> str:
         """Join token names, among which special tokens and placeholders may stand."""

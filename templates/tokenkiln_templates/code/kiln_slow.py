@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +12,25 @@ from transformers import PreTrainedTokenizer
 
 from .kiln_added import AddedTokens
 from .kiln_base import KilnBase
+from .kiln_engine import WholeTextEncoder
 from .kiln_layout import frame
 
 
 class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
-    __slots__ = ("_finders", "_ids", "_names")
+    __slots__ = ("_encoder", "_ids", "_names")
 
     def __init__(self, vocab_file: str | None = None, **kwargs: Any) -> None:
         # Kept so that a folder saved from this class serves the other loads too.
         tokenizer_file = kwargs.pop("tokenizer_file", None)
         self.tokenizer_json = Path(tokenizer_file).read_bytes() if tokenizer_file else None
+        self.framing_of_file = kwargs.get("kiln_framing") or [self.layout.single, self.layout.pair]
         super().__init__(vocab_file, **kwargs)
 
     def _start(self) -> None:
         super()._start()
         self._names = self.layout.names(self.engine.pieces())
         self._ids = {name: i for i, name in enumerate(self._names)}
-        self._finders: tuple[AddedTokens, AddedTokens] | None = None
+        self._encoder: WholeTextEncoder | None = None
 
     @property
     def vocab_size(self) -> int:
@@ -44,21 +48,24 @@ class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
         return self._names[index] if 0 <= index < len(self._names) else None
 
     def _add_tokens(self, *args: Any, **kwargs: Any) -> Any:
-        self._finders = None
+        self._encoder = None
         return super()._add_tokens(*args, **kwargs)
 
-    def _cut(self, text: str, split_special: bool) -> Iterator[int]:
+    def _make_encoder(self) -> WholeTextEncoder:
+        engine, added = self.engine, self._added_tokens_decoder
+        if own := engine.whole_text_encoder(self.layout, self._names, added):
+            return own
+        raw = AddedTokens({t.content: (i, t) for i, t in added.items() if not t.normalized})
+        normalized = AddedTokens(
+            {engine.normalize(t.content): (i, t) for i, t in added.items() if t.normalized}
+        )
+        return partial(self._cut, raw, normalized)
+
+    def _cut(
+        self, raw: AddedTokens, normalized: AddedTokens, text: str, split_special: bool
+    ) -> Iterator[int]:
         """Some added tokens are found in the raw text, and others once it is normalised."""
         engine, id_of = self.engine, self.layout.id_of
-        if self._finders is None:
-            added = [(i, token) for i, token in self._added_tokens_decoder.items()]
-            self._finders = (
-                AddedTokens({t.content: (i, t) for i, t in added if not t.normalized}),
-                AddedTokens(
-                    {engine.normalize(t.content): (i, t) for i, t in added if t.normalized}
-                ),
-            )
-        raw, normalized = self._finders
         for part in raw.cut(text, split_special):
             if isinstance(part, int):
                 yield part
@@ -77,9 +84,8 @@ class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
         if split_special is None:
             split_special = self.split_special_tokens
         added, names = self._added_tokens_decoder, self._names
-        return [
-            added[i].content if i in added else names[i] for i in self._cut(text, split_special)
-        ]
+        encode = self._encoder = self._encoder or self._make_encoder()
+        return [added[i].content if i in added else names[i] for i in encode(text, split_special)]
 
     def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return [self._names[self.layout.id_of(i)] for i in self.engine.encode(text)]
@@ -161,6 +167,7 @@ class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
             raise FileNotFoundError("this tokenizer was loaded without its tokenizer.json")
         backend = Tokenizer.from_buffer(self.tokenizer_json)
         backend.add_tokens([token for _, token in sorted(self._added_tokens_decoder.items())])
-        self._write_framing(backend)
+        if json.dumps(self.framing) != json.dumps(self.framing_of_file):
+            self._write_framing(backend)  # Otherwise the file's own post-processor stays.
         backend.save(str(path))
         return {}

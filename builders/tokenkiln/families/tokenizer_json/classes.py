@@ -1,0 +1,54 @@
+"""What transformers' tokenizer classes supply where a folder's config is silent."""
+
+from typing import Any
+
+
+def _roles(**texts: str) -> dict[str, Any]:
+    return {f"{role}_token": text for role, text in texts.items()}
+
+
+_END = "<|endoftext|>"
+_TYPE_IDS = {"model_input_names": ["input_ids", "token_type_ids", "attention_mask"]}
+_GPT = _roles(bos=_END, eos=_END, unk=_END)
+_BERT = _roles(unk="[UNK]", pad="[PAD]", cls="[CLS]", sep="[SEP]", mask="[MASK]")
+_DEBERTA = _BERT | _roles(bos="[CLS]", eos="[SEP]") | _TYPE_IDS
+_T5 = _roles(eos="</s>", unk="<unk>", pad="<pad>")
+_ROBERTA = _T5 | _roles(bos="<s>", cls="<s>", sep="</s>", mask="<mask>")
+_LEFT = {"padding_side": "left"}
+
+# By the class's name before "Tokenizer": its defaults, and the model types that lead to it.
+CLASSES: dict[str, tuple[dict[str, Any], str]] = {
+    "Albert": (_DEBERTA | _roles(unk="<unk>", pad="<pad>"), "albert"),
+    "Bart": (_ROBERTA, "bart"),
+    "Bert": (_BERT | _TYPE_IDS, "bert ernie megatron-bert"),
+    "Bloom": (_T5 | _roles(bos="<s>"), "bloom"),
+    "Camembert": (_ROBERTA, "camembert"),
+    "CLIP": (_GPT | _roles(bos="<|startoftext|>", pad=_END), "clip"),
+    "CodeGen": (_GPT, "codegen phi"),
+    "Deberta": (_DEBERTA, "deberta"),
+    "DebertaV2": (_DEBERTA, "deberta-v2"),
+    "DistilBert": (_BERT, "distilbert"),
+    "Electra": (_BERT | _TYPE_IDS, "electra"),
+    "Gemma": (_roles(bos="<bos>", eos="<eos>", unk="<unk>", pad="<pad>") | _LEFT, "gemma gemma2"),
+    "GPT2": (_GPT, "gpt2 gpt_bigcode gpt_neo gptj opt starcoder2"),
+    "GPTNeoX": (_GPT, "gpt_neox mamba mpt olmo"),
+    "Llama": (_roles(bos="<s>", eos="</s>", unk="<unk>") | _LEFT, "llama mistral mixtral phi3"),
+    "MPNet": (_ROBERTA | _roles(unk="[UNK]"), "mpnet"),
+    "Qwen2": (_roles(eos=_END, unk=_END, pad=_END), "qwen2 qwen2_moe qwen3 qwen3_moe"),
+    "Roberta": (_ROBERTA, "roberta"),
+    "T5": (_T5, "t5 longt5 umt5"),
+    "Whisper": (_GPT, "whisper"),
+    "XLMRoberta": (_ROBERTA, "xlm-roberta"),
+    "XLNet": (_ROBERTA | _roles(cls="<cls>", sep="<sep>") | _TYPE_IDS | _LEFT, "xlnet"),
+}
+GENERIC = ("PreTrainedTokenizerFast", "PreTrainedTokenizer", "TokenizersBackend")
+
+
+def class_defaults(class_name: str | None, model_type: str | None) -> dict[str, Any] | None:
+    """None if the class is not known here."""
+    if class_name in GENERIC:
+        return {}
+    if class_name:
+        entry = CLASSES.get(class_name.removesuffix("Fast").removesuffix("Tokenizer"))
+        return entry[0] if entry else None
+    return next((found for found, types in CLASSES.values() if model_type in types.split()), None)

@@ -1,0 +1,125 @@
+"""The family of an existing tokenizer.json: only ids, added tokens and framing can change."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from tokenkiln.errors import InputError
+from tokenkiln.families import byte_level
+from tokenkiln.families.base import Family, Inherited, Native
+from tokenkiln.families.stages import Json, bpe_model
+from tokenkiln.families.tokenizer_json.framing import read_templates, reframed
+from tokenkiln.families.tokenizer_json.native import Tokenizers
+from tokenkiln.families.tokenizer_json.reading import FLAGS, read_stated
+from tokenkiln.sources import json_bytes
+from tokenkiln.spec import Spec
+from tokenkiln_templates.code.kiln_json import JsonEngine, placed_model
+from tokenkiln_templates.code.kiln_layout import Layout
+
+# Slots that a model's makers left for later: [unused1], <extra_id_0>, <|reserved_7|>.
+_RESERVED = re.compile(
+    r"▁?[<\[].*(unused|reserved|extra_id|placeholder).*[>\]]|madeupword\d+", re.I
+)
+
+
+class TokenizerJsonFamily(Family):
+    engine_class = JsonEngine
+    source_name = "source.json"
+
+    def __init__(self, spec: Spec, source: bytes | None, origin: str) -> None:
+        super().__init__(spec, source, origin)
+        if source is None:
+            raise InputError(
+                f"{origin}: vocabulary.file: name a tokenizer.json, a folder or hf://owner/repo"
+            )
+        self.stated, backend = read_stated(source, origin)
+        self.normalizer = backend.normalizer
+        self.source = json_bytes(self.stated, indent=None)
+        self.added = {token["content"]: token for token in self.stated["added_tokens"]}
+        self.templates = read_templates(self.stated["post_processor"], origin)
+        for what, _ in (step for template in self.templates for step in template):
+            if isinstance(what, int) and what not in self.pieces:
+                raise InputError(f"{origin}: post_processor uses id {what}, which no token has")
+
+    def inherited(self) -> Inherited:
+        flags = {text: {flag: token[flag] for flag in FLAGS} for text, token in self.added.items()}
+        ordinary = [text for text, token in self.added.items() if not token["special"]]
+        return Inherited(
+            special=[text for text, token in self.added.items() if token["special"]],
+            ordinary=ordinary + self._slots_taken(),
+            flags={text: {"normalized": True} for text in self._new_words()} | flags,
+            single=self.templates[0],
+            pair=self.templates[1],
+        )
+
+    def _slots_taken(self) -> list[str]:
+        """Only added tokens can be renamed, so the reserved pieces that the spec names count."""
+        spec = self.spec
+        tokens = [*spec.special.by_role().values(), *spec.special.extra, *spec.add_tokens]
+        own_id = {new: old for old, new in spec.vocabulary.remap}
+        named = [token.replaces for token in tokens] + [
+            self.pieces.get(own_id.get(token.id, token.id - spec.vocabulary.offset))
+            for token in tokens
+            if token.id is not None
+        ]
+        return [name for name in named if name and _RESERVED.fullmatch(name)]
+
+    def _new_words(self) -> list[str]:
+        """Those to find in normalised text, as add_tokens does: all that stay distinct in it."""
+        if self.normalizer is None:
+            return []
+        forms = {t.text: self.normalizer.normalize_str(t.text) for t in self.spec.add_tokens}
+        count = Counter(forms.values())
+        return [text for text, form in forms.items() if count[form] == 1 and _same_word(text, form)]
+
+    def fit(self, layout: Layout, roles: dict[str, int]) -> None:
+        spec = self.spec
+        ordinary = {*self.inherited().ordinary, *(token.text for token in spec.add_tokens)}
+        ordinary -= {
+            token.text for token in [*spec.special.by_role().values(), *spec.special.extra]
+        }
+        hidden = [i for i, text in layout.added.items() if text not in ordinary]
+        self.options["hidden"] = [] if spec.special.match else hidden
+        if (decoder := self.stated["decoder"] or {}).get("type") == "ByteLevel":
+            new = replace(
+                layout, added={i: t for i, t in layout.added.items() if t not in self.added}
+            )
+            byte_level.check_spelling(self, new)
+            if respelling := byte_level.decoders(new)[:-1]:
+                decoder = {"type": "Sequence", "decoders": [*respelling, decoder]}
+                self.options["stages"] = {"decoder": decoder}
+
+    def pipeline(self, layout: Layout, names: list[str]) -> Json:
+        stated = self.stated
+        model = placed_model(stated["model"], layout, names, self.options["hidden"])
+        if merges := model.get("merges"):
+            pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in merges)
+            model["merges"] = bpe_model((), pairs)["merges"]
+        splitter = stated["pre_tokenizer"]
+        if splitter and splitter["type"] == "ByteLevel" and splitter["add_prefix_space"]:
+            splitter = {"type": "Sequence", "pretokenizers": [splitter]}  # Or 4.57 turns it off.
+        return {
+            "normalizer": stated["normalizer"],
+            "pre_tokenizer": splitter,
+            "post_processor": self._post_processor(layout, names),
+            "decoder": stated["decoder"],
+            "model": model,
+            **self.options.get("stages", {}),
+        }
+
+    def _post_processor(self, layout: Layout, names: list[str]) -> Json:
+        processor: Json | None = self.stated["post_processor"]
+        templates = layout.single, layout.pair
+        used = [what for template in templates for what, _ in template if isinstance(what, int)]
+        same = templates == self.templates and all(names[i] == self.pieces[i] for i in used)
+        return (
+            processor if processor and same else reframed(processor, templates, names.__getitem__)
+        )
+
+    def native(self) -> Native:
+        return Tokenizers(self.stated, self.origin)
+
+
+def _same_word(text: str, form: str) -> bool:
+    """Not so where the normaliser takes the whole word away, or puts a mark before it."""
+    return bool(form.strip()) and ("▁" not in form or "▁" in text)
