@@ -102,8 +102,11 @@ def plan(family: Family, origin: str) -> Plan:
             )
         ids.give(field, token.text, place)
     reserved = _reserve(ids)
+    excluded = set(spec.special.exclude)
+    if stray := excluded - renamable:
+        raise ids.error("special.exclude", f"the vocabulary has no special token {min(stray)!r}")
     for text in [*inherited.special, *inherited.ordinary]:
-        if (place := ids.find(text)) is not None:
+        if text not in excluded and (place := ids.find(text)) is not None:
             ids.give("vocabulary", text, place)
     for field, token in specials + ordinary:
         place = ids.find(token.text)
@@ -127,7 +130,19 @@ def plan(family: Family, origin: str) -> Plan:
         raise ids.error("vocabulary", f"a token is spelt like {layout.placeholder!r}; rename it")
     family.fit(layout, roles)
     special = frozenset(i for i, text in layout.added.items() if text in special_texts)
-    return Plan(spec, family, layout, names, roles, special, inherited.flags)
+    flags = _flags(ids, [token for _, token in specials + ordinary])
+    return Plan(spec, family, layout, names, roles, special, flags)
+
+
+def _flags(ids: _Ids, tokens: list[TokenTable]) -> dict[str, dict[str, bool]]:
+    flags = {text: dict(found) for text, found in ids.family.inherited().flags.items()}
+    for token in tokens:
+        if stated := token.model_dump(include={"lstrip", "rstrip"}, exclude_defaults=True):
+            flags.setdefault(token.text, {}).update(stated)
+    if getattr(ids.family.spec.vocabulary, "unicode_first", False):
+        for text in ids.id_of:
+            flags.setdefault(text, {})["normalized"] = True
+    return flags
 
 
 def _reserve(ids: _Ids) -> list[str]:

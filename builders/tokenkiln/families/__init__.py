@@ -9,6 +9,7 @@ from tokenkiln.spec import Spec
 FAMILIES = {
     "bytes": ("raw_bytes", "BytesFamily"),
     "list": ("listed", "ListFamily"),
+    "longest-bytes": ("longest_bytes", "LongestBytesFamily"),
     "sentencepiece": ("sentencepiece", "SentencePieceFamily"),
     "tiktoken": ("tiktoken", "TiktokenFamily"),
     "tokenizer.json": ("tokenizer_json", "TokenizerJsonFamily"),

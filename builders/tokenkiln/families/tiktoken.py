@@ -2,7 +2,9 @@
 
 import binascii
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from tokenkiln.errors import InexactError, InputError
 from tokenkiln.families import byte_level
@@ -58,6 +60,13 @@ def read_ranks(data: bytes, origin: str) -> dict[bytes, int]:
     return ranks
 
 
+def write_ranks(ranks: dict[bytes, int]) -> bytes:
+    return b"".join(
+        b"%s %d\n" % (binascii.b2a_base64(piece, newline=False), rank)
+        for piece, rank in ranks.items()
+    )
+
+
 class TiktokenFamily(Family):
     engine_class = TiktokenEngine
     source_name = "source.tiktoken"
@@ -69,13 +78,12 @@ class TiktokenFamily(Family):
         if source is None:
             raise InputError(f"{origin}: vocabulary.file: name the ranks file, or pass --source")
         self.ranks = read_ranks(source, origin)
-        self.source = b"".join(
-            b"%s %d\n" % (binascii.b2a_base64(piece, newline=False), rank)
-            for piece, rank in self.ranks.items()
-        )
+        self.source = write_ranks(self.ranks)
         self.stated = spec.vocabulary.pattern or KNOWN_FILES.get(sha256(self.source), "")
         self.pattern = NAMED_PATTERNS.get(self.stated) or _own_pattern(self.stated, origin)
-        self.options = {"pattern": self.pattern}
+        self.options = {"pattern": self.pattern, "unicode": spec.vocabulary.unicode}
+        if spec.vocabulary.unicode_first and not spec.vocabulary.unicode:
+            raise InputError(f"{origin}: vocabulary.unicode_first needs vocabulary.unicode")
 
     def resolved_spec(self) -> Spec:
         vocabulary = self.spec.vocabulary.model_copy(update={"pattern": self.stated})
@@ -96,12 +104,13 @@ class TiktokenFamily(Family):
         # ignore_merges, because tiktoken looks a whole chunk up before it merges.
         return pipeline(
             bpe_model(names, merges, ignore_merges=True),
+            normalizers=[{"type": form}] if (form := self.options["unicode"]) else [],
             pre_tokenizers=[chunks, byte_level.BYTE_LEVEL],
             decoders=byte_level.decoders(layout),
         )
 
     def native(self) -> Native:
-        return Tiktoken(self.ranks, self.pattern)
+        return Tiktoken(self.ranks, self.pattern, self.options["unicode"])
 
 
 def _own_pattern(pattern: str, origin: str) -> str:
@@ -136,16 +145,18 @@ def _check_translation(regex: str) -> None:
 
 
 class Tiktoken(Native):
-    def __init__(self, ranks: dict[bytes, int], pattern: str) -> None:
+    def __init__(self, ranks: dict[bytes, int], pattern: str, form: Any = None) -> None:
         from tiktoken import Encoding
 
-        self.ranks = ranks
+        self.ranks, self.form = ranks, form
         self.encoding = Encoding(
             "native", pat_str=pattern, mergeable_ranks=ranks, special_tokens={}
         )
 
     def encode(self, text: str) -> list[int]:
-        return self.encoding.encode_ordinary(text)
+        return self.encoding.encode_ordinary(
+            unicodedata.normalize(self.form, text) if self.form else text
+        )
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.encoding.decode(list(ids))
@@ -155,7 +166,7 @@ class Tiktoken(Native):
             try:
                 text = piece.decode()
             except UnicodeDecodeError:
-                yield from _completions(piece)
+                yield from completions(piece)
             else:
                 yield text
                 # A whole chunk is looked up, so only a longer one makes the piece by its merge.
@@ -169,7 +180,7 @@ def _neighbour(last: str) -> str:
     )
 
 
-def _completions(piece: bytes) -> Iterator[str]:
+def completions(piece: bytes) -> Iterator[str]:
     """Texts whose bytes hold a piece that starts or ends inside a character."""
     heads = [b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xed", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98"]
     tails = [b"", b"\xaa", b"\xaa\xaa", b"\x9a\x9a", b"\x9a\x9a\x9a", b"\x8a\x8a\x8a"]

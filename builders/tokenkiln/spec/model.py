@@ -29,6 +29,14 @@ class TiktokenVocabulary(VocabularyTable):
     kind: Literal["tiktoken"]
     pattern: Text | None = None
     """A named pattern or a regex. Only a ranks file known by its hash needs none."""
+    unicode: Literal["NFC", "NFD", "NFKC", "NFKD"] | None = None
+    """A Unicode normal form, applied before the pattern."""
+    unicode_first: bool = False
+    """Apply it before special and added tokens are looked for, too."""
+
+
+class LongestBytesVocabulary(VocabularyTable):
+    kind: Literal["longest-bytes"]
 
 
 class TokenizerJsonVocabulary(VocabularyTable):
@@ -38,6 +46,7 @@ class TokenizerJsonVocabulary(VocabularyTable):
 Vocabulary = (
     BytesVocabulary
     | ListVocabulary
+    | LongestBytesVocabulary
     | SentencePieceVocabulary
     | TiktokenVocabulary
     | TokenizerJsonVocabulary
@@ -52,6 +61,10 @@ class TokenTable(Table):
     """An id counted from the end of the vocabulary."""
     replaces: Text | None = None
     """The text of a token whose id this one takes over."""
+    lstrip: bool = False
+    """Whether it swallows the whitespace before it."""
+    rstrip: bool = False
+    """Whether it swallows the whitespace after it."""
 
     @model_validator(mode="after")
     def _placed_once(self) -> Self:
@@ -87,6 +100,8 @@ class Special(Table):
     reserved: Reserved | None = None
     match: bool = True
     """Whether a special token's text in the input gives its id. If not, it is ordinary text."""
+    exclude: list[Text] = []
+    """Tokens that the vocabulary marks as special, but that are to be only the names of ids."""
 
     def by_role(self) -> dict[str, TokenTable]:
         return {role: token for role in ROLES if (token := getattr(self, role))}

@@ -4,9 +4,13 @@ It works the ids out from the spec again, so that it does not share the shipped 
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from tokenkiln.layout import Plan
+
+# Python alone counts U+001C to U+001F as whitespace.
+_SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c <= "\x1f")
 
 
 class Reference:
@@ -25,9 +29,23 @@ class Reference:
     def place(self, own_id: int) -> int:
         return self.moved.get(own_id, own_id + self.offset)
 
+    def _parts(self, text: str) -> list[str]:
+        """Text and matched tokens in turn."""
+        vocabulary = self.plan.spec.vocabulary
+        if vocabulary.kind == "tiktoken" and vocabulary.unicode and vocabulary.unicode_first:
+            text = unicodedata.normalize(vocabulary.unicode, text)
+        parts = self._between.split(text)
+        for n in range(1, len(parts), 2):
+            flags = self.plan.flags.get(parts[n], {})
+            if flags.get("lstrip"):
+                parts[n - 1] = parts[n - 1].rstrip(_SPACES)
+            if flags.get("rstrip"):
+                parts[n + 1] = parts[n + 1].lstrip(_SPACES)
+        return parts
+
     def encode(self, text: str) -> list[int]:
         ids: list[int] = []
-        for n, part in enumerate(self._between.split(text)):
+        for n, part in enumerate(self._parts(text)):
             if n % 2:
                 ids.append(self.matched[part])
             elif part:

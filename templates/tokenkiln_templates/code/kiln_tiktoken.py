@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from base64 import b64decode
 from collections.abc import Sequence
 from functools import cached_property
@@ -33,6 +34,10 @@ class TiktokenEngine(BytesEngine):
     def pieces(self) -> dict[int, str]:
         return {rank: spell(piece) for piece, rank in self.ranks.items()}
 
+    def normalize(self, text: str) -> str:
+        form = self.options.get("unicode")
+        return unicodedata.normalize(form, text) if form else text
+
     def encode_normalized(self, text: str) -> list[int]:
         ids: list[int] = self.encoding.encode(text, disallowed_special=())
         return ids
@@ -47,6 +52,8 @@ class TiktokenEngine(BytesEngine):
         unmoved = np.array_equal(table, own_ids)
 
         def encode(texts: Sequence[str]) -> list[Any]:
+            if self.options["unicode"]:  # The backend's Unicode version may not be Python's.
+                texts = list(map(backend.normalizer.normalize_str, texts))
             rows = list(map(self.encode_normalized, texts))
             return rows if unmoved else [table[row] for row in rows]
 
