@@ -103,16 +103,13 @@ def _with_edges(built: Plan, roles: list[str], origin: str) -> Spec:
     # A token that has several roles goes by the one asked for.
     role_of = {built.roles[role]: role for role in [*built.roles, *roles]}
 
+    def word(what: str | int) -> str:
+        if isinstance(what, str):
+            return f"${what}"
+        return f"${role_of[what]}" if what in role_of else built.names[what]
+
     def words(template: Template) -> str:
-        return " ".join(
-            (
-                f"${role_of.get(what, what)}"
-                if what in role_of or isinstance(what, str)
-                else built.names[what]
-            )
-            + (f":{type_id}" if type_id else "")
-            for what, type_id in template
-        )
+        return " ".join(word(what) + f":{type_id}" * bool(type_id) for what, type_id in template)
 
     framing = spec.framing.model_copy(update={"single": words(single), "pair": words(pair)})
     return spec.model_copy(update={"framing": framing})

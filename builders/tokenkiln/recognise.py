@@ -10,25 +10,38 @@ from tokenkiln.factory_spec import factory_spec, is_factory
 from tokenkiln.families.tiktoken import is_ranks
 from tokenkiln.folder import parse_manifest
 from tokenkiln.sources import decode_text, parse_json
+from tokenkiln.spec import Spec
 
 # A sentencepiece model opens with its first piece: a message whose first field is a string.
 _SENTENCEPIECE = re.compile(rb"\n.\n.{2,130}?\x15", re.DOTALL)
-_JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*(?:"(?:\\.|[^"\\\n])*"\s*:|\}\s*\Z)')
-_TOML_KEY = re.compile(
-    rb"^(?:\xef\xbb\xbf)?[ \t]*(?:[a-z_][\w.]*[ \t]*=[ \t]*[\"'{\[\dtf]|\[vocabulary\])", re.M
+# Words with counts can pass for base64 with ranks, but only ranks list single bytes.
+_RANKED_BYTE = re.compile(rb"^[A-Za-z0-9+/][AQgw]==[ \t]+\d", re.MULTILINE)
+# Also what was meant as JSON: cut short, or with Python's or JavaScript's quoting.
+_JSON = re.compile(
+    rb'\{\s*(?:"(?:\\.|[^"\\\n])*"\s*:|\}\s*\Z|"[^"\n]+"?\s*\Z|\w+[ \t]*:[ \t]*\S)'
+    rb"|[\[{]\s*'[^'\n]+'[ \t]*[,:\]]"
 )
+_KEYS = "|".join([*Spec.model_fields, "kind", "file"]).encode()
+_ASSIGNMENT = re.compile(
+    rb"""["']?[\w.-]+["']?[ \t]+=|(?i:%s)(?:\.[\w.]+)?(?:=[ \t]*[^\s]{2}|:[ \t])""" % _KEYS
+)
+_HEADER = re.compile(rb"\[+[ \t]*(?:%s)[\w. ]*\]*(?:[ \t]*#.*)?" % _KEYS)
+_SCORED_PIECE = re.compile(rb"\S+\t-?\d[\d.e-]*")
+_LINES_LOOKED_AT = 12
 
 
 def spec_data_of(data: bytes, path: Path, origin: str) -> tuple[dict[str, Any], bool]:
     """The spec that the file states or stands for, and whether it is a bare vocabulary."""
-    kind = "list"
+    kind, start = "list", data[: 2**20].removeprefix(b"\xef\xbb\xbf").lstrip()
+    lines = [line for line in map(bytes.strip, start.splitlines()) if line]
     if _SENTENCEPIECE.match(data):
         kind = "sentencepiece"
-    elif is_ranks(data):
+    elif _RANKED_BYTE.match(start) or (is_ranks(start) and _RANKED_BYTE.search(data)):
         kind = "tiktoken"
-    elif _JSON_OBJECT.match(data):
+    elif _JSON.match(start):
         parsed = parse_json(data, origin)
-        if "tokenkiln_format" in parsed:
+        # A vocabulary may hold any of these words, but gives each an id.
+        if "tokenkiln_format" in parsed and not all(isinstance(v, int) for v in parsed.values()):
             return parse_manifest(data, origin).spec, False
         if is_factory(parsed):
             return factory_spec(parsed, origin), False
@@ -36,9 +49,37 @@ def spec_data_of(data: bytes, path: Path, origin: str) -> tuple[dict[str, Any], 
             return parsed, False
         if isinstance(parsed.get("model"), dict):
             kind = "tokenizer.json"
-    elif _TOML_KEY.search(data[:65536]):
+    elif _is_meant_as_spec(lines):
         try:
             return tomllib.loads(decode_text(data, origin)), False
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{origin} is not valid TOML: {error}") from None
+    else:
+        _refuse_side_files(lines[:_LINES_LOOKED_AT], origin)
     return {"name": "custom", "vocabulary": {"kind": kind, "file": path.name}}, True
+
+
+def _is_meant_as_spec(lines: list[bytes]) -> bool:
+    """By its first statements, valid or not. A token such as x=1 or [special] is not enough."""
+    stated = [line for line in lines if not line.startswith(b"#")][:_LINES_LOOKED_AT]
+    if not stated:
+        return bool(lines) and all(line.startswith((b"# ", b"#:schema")) for line in lines)
+    assignments = sum(bool(_ASSIGNMENT.match(line)) for line in stated)
+    headers = sum(bool(_HEADER.fullmatch(line)) for line in stated)
+    opens_as_one = bool(_ASSIGNMENT.match(stated[0])) and (b" =" in stated[0] or len(stated) == 1)
+    return (
+        opens_as_one
+        or stated == [b"[vocabulary]"]
+        or (assignments > 0 and assignments + headers > 1)
+    )
+
+
+def _refuse_side_files(lines: list[bytes], origin: str) -> None:
+    """Files that lie beside a vocabulary, and would build as a list with other ids."""
+    if lines and lines[0].startswith(b"#version: 0."):
+        raise InputError(f"{origin} holds BPE merges; give the tokenizer.json or its folder")
+    if len(lines) > 2 and all(map(_SCORED_PIECE.fullmatch, lines)):
+        raise InputError(
+            f"{origin} has a number after each token. Give the sentencepiece .model file, or a "
+            "list with only the token on each line"
+        )

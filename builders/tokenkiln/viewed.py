@@ -7,8 +7,11 @@ from pathlib import Path
 
 from tokenkiln.card import Run, id_runs
 from tokenkiln.errors import InputError
+from tokenkiln.folder import MANIFEST
 from tokenkiln.inputs import Options, Source, load_plan
 from tokenkiln.layout import Plan
+from tokenkiln.places import TOKENIZER_JSON
+from tokenkiln.spec import Spec
 from tokenkiln.verification.reference import Reference
 from tokenkiln_templates.code.kiln_bytes import spell
 
@@ -45,9 +48,10 @@ class Viewed:
     def encode(self) -> Callable[[list[str], bool], list[list[int]]]:
         """(texts, framed) → ids. A built folder answers by its own tokenizer.json."""
         plan = self.plan
-        file = Path(self.source, "tokenizer.json") if isinstance(self.source, str | Path) else None
-        if file and file.is_file() and (self.options or Options()) == Options():
-            return _by_file(file)
+        if not isinstance(self.source, Spec) and (self.options or Options()) == Options():
+            file = Path(self.source, TOKENIZER_JSON)
+            if file.is_file() and file.with_name(MANIFEST).is_file():
+                return _by_file(file)
         reference = Reference(plan)
         return lambda texts, framed: [
             reference.call(text)["input_ids"] if framed else reference.encode(text)

@@ -17,7 +17,7 @@ _PIECES_PER_TEXT = 8
 
 class Tokenizers(Native):
     def __init__(self, stated: Json, origin: str) -> None:
-        self.stated = {**stated, "added_tokens": [], "post_processor": None}
+        self.stated: Json = {**stated, "added_tokens": [], "post_processor": None}
         self.origin = origin
 
     @cached_property

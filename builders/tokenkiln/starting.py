@@ -1,0 +1,122 @@
+"""A first spec to edit, and the schema with which editors complete it."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import NullableSchema, StringSchema
+
+from tokenkiln.errors import InputError
+from tokenkiln.inputs import Options, load_plan, load_spec
+from tokenkiln.places import TOKENIZER_JSON, as_address, find
+from tokenkiln.presets import preset_text
+from tokenkiln.recognise import spec_data_of
+from tokenkiln.sources import json_bytes, read_file
+from tokenkiln.spec import Spec, parse_spec
+from tokenkiln.templating import render_template
+
+SCHEMA_FILE = "tokenkiln.schema.json"
+
+
+class _ForEditors(GenerateJsonSchema):
+    def nullable_schema(self, schema: NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])  # TOML has no null to offer.
+
+    def str_schema(self, schema: StringSchema) -> JsonSchemaValue:
+        found = super().str_schema(schema)
+        if r"\p{" in found.get("pattern", ""):  # Not every validator's regexes have these.
+            del found["pattern"]
+        return found
+
+
+def spec_schema() -> dict[str, Any]:
+    schema = Spec.model_json_schema(schema_generator=_ForEditors)
+    return {"$schema": _ForEditors.schema_dialect, **schema, "title": "tokenkiln spec"}
+
+
+def init(
+    source: str | None = None,
+    *,
+    preset: str | None = None,
+    output: str | Path | None = None,
+    options: Options | None = None,
+) -> Path:
+    """Write a spec from a vocabulary or a preset, and return its path. Nothing is overwritten."""
+    if (source is None) == (preset is None):
+        raise InputError("give either a SOURCE or --preset NAME")
+    options = options or Options()
+    values = dict(options.values)
+    if options.pattern is not None:
+        values["vocabulary.pattern"] = options.pattern
+    if output is not None and (name := re.sub(r"[^A-Za-z0-9]+", "-", Path(output).stem).strip("-")):
+        values.setdefault("name", name[:96])
+    folder = Path(output or "").parent
+    text = preset_text(preset or "") if source is None else _from_vocabulary(source, folder)
+
+    for dotted in values:  # A key that is set needs no suggestion.
+        key = re.escape(dotted.removeprefix("vocabulary."))
+        text = re.sub(rf"^# {key} = .*\n", "", text, flags=re.MULTILINE)
+    document = tomlkit.parse(text)
+    origin = source or f"the preset {preset}"
+    spec, _, _ = load_spec(parse_spec(document.unwrap(), origin), Options(values=values))
+    if not spec.example:
+        document.pop("example", None)  # The changes have made them untrue.
+    for dotted, value in values.items():
+        _set(document, dotted.split("."), value)
+    path = Path(output or f"{spec.name}.toml")
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already; choose another name with -o")
+    # A spec that is written can be built.
+    file = spec.vocabulary.file
+    beside = (
+        file
+        if file is None or file.startswith("hf://")
+        else os.path.normpath(folder.resolve() / file)
+    )
+    load_plan(spec, Options(vocabulary=beside))
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as new:
+            new.write(f"#:schema ./{SCHEMA_FILE}\n{document.as_string().rstrip()}\n".encode())
+        with suppress(FileExistsError), (folder / SCHEMA_FILE).open("xb") as new:
+            new.write(json_bytes(spec_schema()))
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    return path
+
+
+def _from_vocabulary(source: str, folder: Path) -> str:
+    file = as_address(source)
+    path = find(file, Path(), (TOKENIZER_JSON,))
+    data, bare = spec_data_of(read_file(path), path, source)
+    if not bare:
+        raise InputError(f"{source} is a spec already; edit it, or give a vocabulary file")
+    if not file.startswith("hf://"):
+        # Only the folder is resolved: a linked file belongs with the files beside the link.
+        given = Path(file).absolute()
+        file = Path(
+            os.path.relpath(given.parent.resolve() / given.name, folder.resolve())
+        ).as_posix()
+    kind = data["vocabulary"]["kind"]
+    return render_template("spec.toml.jinja", kind=kind, file=tomlkit.string(file).as_string())
+
+
+def _set(document: Any, path: list[str], value: Any) -> None:
+    table = document
+    while len(path) > 1 and path[0] in table:
+        table, path = table[path[0]], path[1:]
+    if isinstance(value, dict | list):  # Inline, so that it stays on its key's line.
+        value = _inline(value)
+    # A missing table is written as a dotted key, as the comments beside it suggest.
+    table[path[0] if len(path) == 1 else tomlkit.key(path)] = value
+
+
+def _inline(value: Any) -> Any:
+    holder = tomlkit.array()
+    holder.append(value)
+    return holder[0]
