@@ -1,0 +1,56 @@
+"""A spec that might fit, and how its ids compare with the original's."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from tokenkiln.adopting.original import Ids, Original
+from tokenkiln.families import open_family
+from tokenkiln.layout import Plan, plan
+from tokenkiln.spec import parse_spec
+from tokenkiln.verification.compare import Comparison
+from tokenkiln.verification.reference import Reference
+
+_ORIGIN = "the inferred spec"
+# Python strips these four as whitespace, and tokenizer.json has no way to.
+SEPARATORS = "\x1c\x1d\x1e\x1f"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    tables: Mapping[str, Any]  # All of the spec but its name and vocabulary.
+    vocabulary: Mapping[str, Any]
+    source: bytes | None = None
+    # Each of the vocabulary's other settings that is worth trying.
+    choices: Sequence[Mapping[str, Any]] = ()
+    notes: Sequence[str] = field(default_factory=tuple)
+
+    def changed(self, settings: Mapping[str, Any]) -> Self:
+        return replace(self, vocabulary={**self.vocabulary, **settings})
+
+    @property
+    def key(self) -> tuple[int, str]:
+        stated = {key: value for key, value in self.vocabulary.items() if value is not None}
+        return id(self.tables), json.dumps(stated, sort_keys=True)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Raises InputError if the settings do not go together."""
+        stated = {key: value for key, value in self.vocabulary.items() if value is not None}
+        spec = parse_spec({"name": "candidate", **self.tables, "vocabulary": stated}, _ORIGIN)
+        return plan(open_family(spec, self.source, _ORIGIN), _ORIGIN)
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference(self.plan)
+
+    def encode(self, texts: list[str]) -> list[Ids]:
+        return [self.reference.call(text)["input_ids"] for text in texts]
+
+    def against(self, original: Original) -> Comparison:
+        def excused(expected: Ids | None, actual: Ids) -> bool:
+            return expected is None or self.reference.near_tie(expected, actual)
+
+        return Comparison(original.encode, self.encode, self.plan.names, excused)

@@ -1,0 +1,114 @@
+"""Special and added tokens: which of them the original finds in a text, and how."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokenkiln.adopting.frames import Frames
+
+_BLANKS = " \t\n\x85\u2028\u3000"
+
+
+@dataclass(frozen=True)
+class Mark:
+    text: str
+    id: int
+    matched: bool
+    special: bool
+    strips: Mapping[str, bool] = field(default_factory=dict)
+
+
+def find_marks(frames: Frames, more: Iterable[str] = ()) -> list[Mark]:
+    """The tokens that the original declares, and `more`."""
+    original = frames.original
+    facts, word = original.facts, original.words[0]
+    role_ids = {text: i for text, i in facts.roles.values() if text}
+    nameless = {facts.names.get(i, ""): i for text, i in facts.roles.values() if not text}
+    framing = {facts.names.get(i, ""): i for i in frames.ids}
+    declared = [*role_ids, *facts.special, *facts.added, *nameless, *framing, *more]
+    texts = list(dict.fromkeys(filter(None, declared)))
+    known = {name: i for i, name in facts.names.items()} | facts.listed | role_ids
+    shapes = ["{t}", "{w}{t}{w}", "{w}{s}{t}{w}", "{w}{t}{s}{w}"]
+    trials = [shape.format(t=text, w=word, s=_BLANKS) for text in texts for shape in shapes]
+    plain, trailing, leading, *answers = frames.bodies(
+        [word, word + _BLANKS, _BLANKS + word, *trials]
+    )
+    marks, unknown = [], facts.roles.get("unk", ("", None))[1]
+    stated_ids = original.ask("ids_of", tokens=texts)
+    for n, (text, stated) in enumerate(zip(texts, stated_ids, strict=True)):
+        alone, inside, left, right = answers[n * len(shapes) : (n + 1) * len(shapes)]
+        start = [*(plain or ()), *(alone or ())]
+        matched = bool(alone and inside and len(alone) == 1 and inside[: len(start)] == start)
+        matched = matched and inside != start and (alone != [unknown] or text in known)
+        place = alone[0] if alone and matched else known.get(text) if stated == unknown else stated
+        if (place := known.get(text) if place is None else place) is None:
+            continue
+        strips = {
+            "lstrip": matched and left == inside and trailing != plain,
+            "rstrip": matched and right == inside and leading != plain,
+        }
+        special = text in role_ids or text in facts.special
+        marks.append(Mark(text, place, matched, special, {k: v for k, v in strips.items() if v}))
+    rows = [[mark.id] for mark in marks]
+    shown, skipped = (original.ask("decode", rows=rows, skip_special=s) for s in (False, True))
+    return [
+        Mark(m.text, m.id, m.matched, m.special or (a != "" and b == ""), m.strips)
+        for m, a, b in zip(marks, shown, skipped, strict=True)
+    ]
+
+
+class Declaration:
+    """The spec's special tokens, added tokens and framing, for a vocabulary with these pieces."""
+
+    def __init__(
+        self, frames: Frames, marks: list[Mark], pieces: Mapping[int, str], *, hide: bool = True
+    ) -> None:
+        self.frames, self.pieces = frames, pieces
+        role_ids = {role: i for role, (_, i) in frames.original.facts.roles.items()}
+        # An id has one name: one that is matched, or else the first.
+        self.by_id: dict[int, Mark] = {}
+        for mark in sorted(marks, key=lambda mark: not mark.matched):
+            self.by_id.setdefault(mark.id, mark)
+        found = {mark.id for mark in marks if mark.matched}
+        unfound = self.by_id.keys() - found
+        needed = unfound & {*role_ids.values(), *(frames.ids - pieces.keys())}
+        # Special tokens are either all found in text or all not.
+        if any(self.by_id[i].special for i in found):
+            hide = hide and bool(needed) and found.isdisjoint(role_ids.values())
+        self.hidden = hide and bool(unfound)
+        special = unfound if self.hidden else {i for i in found if self.by_id[i].special}
+        self.roles = {role: i for role, i in role_ids.items() if i in special or i in found}
+        self.special = special | {*self.roles.values()}
+        self.ordinary = found - self.special
+        self.aliases = {
+            m.text: self.by_id[m.id].text for m in marks if m.matched and m != self.by_id[m.id]
+        }
+
+    def texts(self) -> Collection[str]:
+        return {self.by_id[i].text for i in self.special | self.ordinary}
+
+    def _token(self, i: int, renames: bool) -> dict[str, Any] | str:
+        mark, piece = self.by_id[i], self.pieces.get(i)
+        place = {"replaces": piece} if renames and piece else {"id": i}
+        token = {"text": mark.text, **({} if piece == mark.text else place), **mark.strips}
+        return token if len(token) > 1 else mark.text
+
+    def _word(self, i: int) -> str:
+        roles = [role for role in ("cls", "sep", "bos", "eos") if self.roles.get(role) == i]
+        if roles:
+            return f"${roles[0]}"
+        return self.by_id[i].text if i in self.by_id else self.pieces.get(i, f"<{i}>")
+
+    def tables(self, *, renames: bool = False) -> dict[str, Any]:
+        """`renames` says that a token on a piece's id takes the piece's place."""
+        special: dict[str, Any] = {r: self._token(i, renames) for r, i in self.roles.items()}
+        extra = sorted(self.special - {*self.roles.values()})
+        return {
+            "add_tokens": [self._token(i, renames) for i in sorted(self.ordinary)],
+            "special": {
+                **special,
+                "extra": [self._token(i, renames) for i in extra],
+                "match": not self.hidden,
+            },
+            "framing": self.frames.table(self._word),
+        }

@@ -1,0 +1,150 @@
+"""The original, running in a probe in the first runtime where it works."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from tokenkiln.adopting.reading import damaged_files, literals
+from tokenkiln.errors import InputError
+from tokenkiln.progress import Progress
+from tokenkiln.runtime_names import RUNTIMES, Runtime
+from tokenkiln.verification.corpus import batches
+from tokenkiln.verification.install import NotInstalledError
+from tokenkiln.verification.probe import Probe, ProbeError
+
+Ids = list[int]
+
+
+def _runtimes() -> list[Runtime]:
+    """4.33 is the last in which a class may call its parent before it has a vocabulary."""
+    usual = [RUNTIMES[f"transformers-{name}"] for name in ("4.57", "4.44", "latest", "5.0")]
+    override = ("--override", Path(__file__).with_name("newer-tokenizers.txt").as_uri())
+    packages = ("transformers==4.33.*", *usual[0].packages[1:], *override)
+    return [*usual[:2], Runtime("transformers-4.33", (), packages), *usual[2:]]
+
+
+class Facts(BaseModel):
+    """What the original says of itself and what it holds. Only its answers are taken on trust."""
+
+    size: int
+    names: dict[int, str]
+    listed: dict[str, int]
+    roles: dict[str, tuple[str, int]]
+    added: list[str]
+    special: list[str]
+    padding_side: str
+    truncation_side: str
+    max_length: int | None
+    chat_template: str | dict[str, str] | None
+    methods: list[str]
+    files: list[str]
+    models: list[str]  # sentencepiece's, in hex.
+    byte_tables: list[dict[str, int]]  # From bytes, in hex.
+    backends: list[str]  # As tokenizer.json.
+    merges: list[list[tuple[str, str]]]
+    patterns: list[str]
+    table_keys: list[list[str]]
+
+
+class Original:
+    def __init__(self, probe: Probe, version: str) -> None:
+        self.probe, self.version = probe, version
+        self.raised: dict[tuple[str, ...], str] = {}
+        self._answers: dict[tuple[str, ...], Ids | None] = {}
+        self.facts = Facts.model_validate(self.ask("describe"))
+        self.literals = literals(self.facts.files)
+        names = list(self.facts.names.values())
+        tried = ["a", "A", "C", "b", "G", *names[:: 1 + len(names) // 64], *names[:-9:-1]]
+        reserved = {*self.facts.special, *self.facts.added}
+        self.words = self._words([text for text in tried if text not in reserved])
+
+    def ask(self, function: str, /, **arguments: Any) -> Any:
+        try:
+            return self.probe.ask("of_original", function, **arguments)
+        except ProbeError as error:
+            raise ProbeError(f"{error}{_advice(str(error))}") from None
+
+    def output(self, calls: Sequence[Sequence[str]], key: str, **options: Any) -> list[Any]:
+        return list(self.ask("encode", calls=calls, options=options, key=key))
+
+    def call(self, calls: Sequence[tuple[str, ...]]) -> list[Ids | None]:
+        """The ids that a plain call gives for each text or pair. None where it raises."""
+        new = [call for call in dict.fromkeys(calls) if call not in self._answers]
+        waiting = iter(new)
+        for batch in batches(map("".join, new)):
+            asked = [next(waiting) for _ in batch]
+            for call, answer in zip(asked, self.output(asked, "input_ids"), strict=True):
+                self._answers[call] = answer if isinstance(answer, list) else None
+                if isinstance(answer, dict):
+                    self.raised[call] = answer["error"]
+        return [self._answers[call] for call in calls]
+
+    def encode(self, texts: Sequence[str]) -> list[Ids | None]:
+        return self.call([(text,) for text in texts])
+
+    def forget(self) -> None:
+        """Drop the stored answers and all but the shortest errors, so that memory stays level."""
+        self._answers.clear()
+        shortest = sorted(self.raised, key=lambda call: len("".join(call)))[:100]
+        self.raised = {call: self.raised[call] for call in shortest}
+
+    def _words(self, texts: list[str]) -> list[str]:
+        """Texts that give ids, each its own, with the unknown ones last."""
+        empty, *answers = self.encode(["", *texts])
+        unknown = self.facts.roles.get("unk", ("", -1))[1]
+        found = {tuple(ids): t for t, ids in reversed(list(zip(texts, answers))) if ids}  # noqa: B905
+        found.pop(tuple(empty or ()), None)
+        if not found:
+            raise ProbeError(next(iter(self.raised.values()), "it gives no ids for any text"))
+        order = sorted(found, key=lambda ids: (ids.count(unknown), texts.index(found[ids])))
+        return [found[ids] for ids in order]
+
+
+@contextmanager
+def running(
+    folder: Path,
+    target: tuple[str, str],
+    arguments: Mapping[str, Any],
+    packages: Sequence[str],
+    seconds: float,
+    progress: Progress,
+) -> Iterator[Original]:
+    module, name = target
+    failures: dict[str, list[str]] = {}
+    for runtime in _runtimes():
+        progress(f"trying the original in {runtime.name}")
+        with ExitStack() as stack:
+            try:
+                extended = replace(runtime, packages=(*runtime.packages, *packages))
+                probe = stack.enter_context(Probe(extended, seconds))
+                request = {"module": module, "name": name, "arguments": dict(arguments)}
+                version = probe.ask("of_original", "load", folder=str(folder.resolve()), **request)
+                original = Original(probe, version)
+            except (NotInstalledError, ProbeError) as error:
+                failures.setdefault(str(error)[:400].strip(), []).append(runtime.name)
+                if " s limit" in str(error) or "no value for its argument" in str(error):
+                    break  # Another runtime would do the same.
+                continue
+            yield original
+            return
+    lines = [f"{', '.join(names)}: {error}" for error, names in failures.items()]
+    advice = dict.fromkeys(_advice(error).strip() for error in failures if " with --" not in error)
+    lines += [*damaged_files(folder), *filter(None, advice)]
+    raise InputError("\n  ".join([f"{module}.{name} does not run:", *lines]))
+
+
+def _advice(error: str) -> str:
+    if missing := re.search(r"No module named '(\w+)'", error):
+        return f" Name the package that provides {missing[1]} with --with PACKAGE."
+    if " s limit" in error:
+        return " Allow it longer with --timeout SECONDS."
+    if re.search("argument|FileNotFoundError|vocabulary file", error):
+        return (
+            " Give the constructor what it needs with --arg NAME=VALUE, such as vocab_file=v.txt."
+        )
+    return ""

@@ -1,0 +1,70 @@
+"""Compare the built folder itself with the original."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from tokenkiln.adopting.frames import Frames
+from tokenkiln.adopting.search import Fit
+from tokenkiln.progress import Progress
+from tokenkiln.verification.compare import expect
+from tokenkiln.verification.corpus import batches, read_corpus
+from tokenkiln.verification.report import Check
+
+
+class Proof:
+    """With a tokenizer.json, that file answers; the build has held the classes to the same ids."""
+
+    def __init__(self, frames: Frames, fit: Fit, folder: Path) -> None:
+        self.frames, self.fit, self.original = frames, fit, frames.original
+        file = folder / "tokenizer.json"
+        self.backend = Tokenizer.from_file(str(file)) if file.exists() else None
+        self.check = Check("the original", "", "ids")
+        self.raised = 0
+
+    def _encode(self, calls: Sequence[Any]) -> list[list[int]]:
+        if self.backend:
+            return [encoding.ids for encoding in self.backend.encode_batch_fast(list(calls))]
+        reference = self.fit.candidate.reference
+        given = ((call,) if isinstance(call, str) else call for call in calls)
+        return [reference.call(*call)["input_ids"] for call in given]
+
+    def run(self, corpus: Sequence[Path], progress: Progress) -> Check:
+        corpora = self.fit.corpora
+        self._singles(chain([corpora.quick()], corpora.thorough()), progress)
+        if not self.frames.pair_fault:
+            self._pairs()
+        own = batches(text for path in corpus for text in read_corpus(path))
+        self._singles(self._forgetting(own), progress)
+        return self.check
+
+    def _forgetting(self, texts: Iterable[list[str]]) -> Iterator[list[str]]:
+        for batch in texts:
+            yield batch
+            self.original.forget()
+
+    def _singles(self, texts: Iterable[list[str]], progress: Progress) -> None:
+        comparison = replace(self.fit.candidate.against(self.original), actual=self._encode)
+        for batch in texts:
+            answers = zip(batch, self.original.encode(batch), strict=True)
+            answered = [text for text, ids in answers if ids is not None]
+            self.raised += len(batch) - len(answered)
+            comparison.run(self.check, answered)
+            progress(f"comparing with the original: {self.check.cases:,} texts")
+
+    def _pairs(self) -> None:
+        # transformers' own classes disagree on whether an empty second text makes a pair.
+        pairs = [pair for pair in self.fit.corpora.pairs() if self.frames.bodies(pair[1:])[0]]
+        pairs.sort(key=lambda pair: len("".join(pair)))
+        candidate = self.fit.candidate
+        answers = zip(pairs, self.original.call(pairs), self._encode(pairs), strict=True)
+        for (text, pair), expected, actual in answers:
+            if expected == actual or (
+                expected and not candidate.reference.near_tie(expected, actual)
+            ):
+                note = f"with the pair {pair!r:.300}"
+                expect(self.check, text, expected, actual, candidate.plan.names, note)

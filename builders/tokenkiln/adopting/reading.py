@@ -1,0 +1,87 @@
+"""What can be learnt from a folder without running its code."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tokenkiln.errors import InputError
+from tokenkiln.sources import parse_json, read_file, refuse_stand_ins
+
+_LONGEST_LITERAL = 1000
+
+
+def _nodes(file: Path) -> Iterator[ast.AST]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About the original's own escapes.
+            return ast.walk(ast.parse(file.read_bytes()))
+    except (SyntaxError, ValueError, OSError, RecursionError):
+        return iter(())  # If it is the tokenizer's file, importing it says what is wrong.
+
+
+def find_class(folder: Path, files: list[Path], wanted: str | None) -> tuple[str, str]:
+    """The module and the class: as asked for, as the config has it, or the only one there is."""
+    classes = {
+        (file.stem, node.name): [ast.unparse(base).rpartition(".")[2] for base in node.bases]
+        for file in files
+        for node in _nodes(file)
+        if isinstance(node, ast.ClassDef)
+    }
+    for stated in [wanted] if wanted else _configured(folder):
+        module, _, name = stated.rpartition("--")[2].rpartition(".")
+        if module and folder / f"{module}.py" in files:
+            return module, name
+        if len(named := [key for key in classes if key[1] == name and not module]) == 1:
+            return named[0]
+        if wanted or (module and not classes):
+            raise InputError(f"{folder} has no Python file that defines {stated}; copy it there")
+    parents = {base for bases in classes.values() for base in bases}
+    leaves = {
+        key: " ".join(bases)
+        for key, bases in classes.items()
+        if key[1] not in parents and any("Tokenizer" in b or "Backend" in b for b in bases)
+    }
+    slow = [key for key, bases in leaves.items() if "Fast" not in bases]
+    if len(found := slow or list(leaves)) == 1:
+        return found[0]
+    if not found:
+        raise InputError(
+            f"{folder} has no Python file with a subclass of a transformers tokenizer. Name the "
+            "class with --class MODULE.NAME; a vocabulary with no code needs only `tokenkiln build`"
+        )
+    choices = ", ".join(f"{module}.{name}" for module, name in found)
+    raise InputError(f"{folder} has several tokenizers; choose with --class, from {choices}")
+
+
+def _configured(folder: Path) -> list[str]:
+    path = folder / "tokenizer_config.json"
+    config = parse_json(read_file(path), str(path)) if path.exists() else {}
+    if not isinstance(config, dict):
+        raise InputError(f"{path} is not a JSON object")
+    classes = config.get("auto_map")
+    classes = classes.get("AutoTokenizer") if isinstance(classes, dict) else classes
+    stated = [*(classes if isinstance(classes, list) else [classes]), config.get("tokenizer_class")]
+    return [name for name in stated if isinstance(name, str)]
+
+
+def damaged_files(folder: Path) -> Iterator[str]:
+    """Git LFS pointers and the like, which may be why the original does not load."""
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and re.search(r"token|vocab|\.model$", path.name):
+            try:
+                with path.open("rb") as file:
+                    refuse_stand_ins(file.read(4096), path)
+            except (InputError, OSError) as error:
+                yield str(error)
+
+
+def literals(files: Iterable[str]) -> list[str]:
+    """The strings in the code, on which it is likeliest to do something of its own."""
+    found: dict[str, None] = {}
+    for node in (node for file in files for node in _nodes(Path(file))):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            with suppress(UnicodeEncodeError):
+                found[node.value.encode().decode()] = None
+    return [text for text in found if 0 < len(text) <= _LONGEST_LITERAL]

@@ -1,0 +1,73 @@
+"""What did not carry over, and what was mended."""
+
+from collections.abc import Iterator
+
+from tokenkiln.adopting.proving import Proof
+from tokenkiln.layout import Plan
+
+_USUAL_OUTPUTS = {"input_ids", "attention_mask", "token_type_ids"}
+_USUAL_METHODS = {"save_vocabulary", "get_vocab", "vocab_size"}
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
+
+
+def left_behind(proof: Proof, plan: Plan) -> Iterator[str]:
+    original, facts = proof.original, proof.original.facts
+    if methods := [name for name in facts.methods if name not in _USUAL_METHODS]:
+        yield f"the methods and properties {', '.join(methods)}"
+    if outputs := [key for key in proof.frames.outputs if key not in _USUAL_OUTPUTS]:
+        yield f"the output {', '.join(outputs)}"
+    if isinstance(facts.chat_template, dict):
+        yield f"the chat templates {_some([n for n in facts.chat_template if n != 'default'])}"
+    if roles := [role for role, (_, i) in facts.roles.items() if plan.roles.get(role) != i]:
+        yield f"the role {', '.join(roles)}: the original does not find its token in text"
+    if renamed := [(i, n) for i, n in facts.names.items() if plan.names[i : i + 1] != [n]]:
+        i, name = renamed[0]
+        yield f"the names of {len(renamed):,} ids: {i} was {name!r} and is {plan.names[i]!r}"
+    yield from _decoding(proof)
+    if singles := {call[0]: error for call, error in original.raised.items() if len(call) == 1}:
+        text = min(singles, key=len)
+        yield (
+            f"its errors: it raises on {proof.raised:,} of the texts, such as {text!r:.60} "
+            f"({singles[text]}), and these now give ids"
+        )
+    if proof.fit.corpora.stripping:
+        yield "U+001C to U+001F are not whitespace to a token that strips it, as they are to Python"
+    if proof.check.near_ties:
+        yield f"sentencepiece's choice between tied splits, in {proof.check.near_ties:,} texts"
+
+
+def _decoding(proof: Proof) -> Iterator[str]:
+    original, plan = proof.original, proof.fit.candidate.plan
+    rows = sorted(filter(None, original.encode(proof.fit.corpora.quick())), key=len)
+    for skip in (False, True):
+        theirs = original.ask("decode", rows=rows, skip_special=skip)
+        kept = ([i for i in row if not (skip and i in plan.special)] for row in rows)
+        ours = (plan.family.engine.decode([plan.names[i] for i in row]) for row in kept)
+        if differing := [one for one in zip(rows, theirs, ours, strict=True) if one[1] != one[2]]:
+            row, was, now = differing[0]
+            how = "decoding with skip_special_tokens" if skip else "decoding"
+            before = f"raised {was['error']}" if isinstance(was, dict) else f"gave {was!r}"
+            yield (
+                f"{how}, in {len(differing)} of {len(rows)} samples: {row!r:.80} {before:.120} "
+                f"and gives {now!r:.120}"
+            )
+
+
+def mended(proof: Proof, plan: Plan) -> Iterator[str]:
+    frames, original = proof.frames, proof.original
+    yield from proof.fit.candidate.notes
+    if frames.pair_fault:
+        yield f"the original {frames.pair_fault}; now each text is framed as a single one is"
+    words, reference = original.words[:2], proof.fit.candidate.reference
+    [bare] = original.output([words[:1]], "input_ids", add_special_tokens=False)
+    if bare != reference.encode(words[0]):
+        yield f"add_special_tokens=False now leaves the framing out: {words[0]!r} gave {bare}"
+    calls = [words[:1], *([] if frames.pair_fault else [words])]
+    types = original.output(calls, "token_type_ids") if plan.spec.framing.type_ids else []
+    for call, found in zip(calls, types, strict=False):
+        if found != (wanted := reference.call(*call)["token_type_ids"]):
+            yield f"token_type_ids match the ids: for {call} they were {found} and are {wanted}"
+            break

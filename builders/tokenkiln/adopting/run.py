@@ -1,0 +1,123 @@
+"""Run the original, fit a spec to it, build that, prove it, and only then write it."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tokenkiln.adopting.frames import Frames
+from tokenkiln.adopting.original import running
+from tokenkiln.adopting.proving import Proof
+from tokenkiln.adopting.reading import find_class
+from tokenkiln.adopting.remarks import left_behind, mended
+from tokenkiln.adopting.search import best_fit
+from tokenkiln.adopting.vocabularies import first_candidates
+from tokenkiln.adopting.writing import SPEC_FILE, spec_text, write_adopted
+from tokenkiln.building import build
+from tokenkiln.errors import InputError, KilnError
+from tokenkiln.folder import owned_files, replace_files
+from tokenkiln.layout import Plan
+from tokenkiln.progress import Progress, silent
+from tokenkiln.snapshots import local_folder
+from tokenkiln.verification.corpus import read_corpus
+from tokenkiln.verification.report import Difference, VerificationError
+
+NOT_A_SANDBOX = (
+    "It runs in a process of its own, with a time limit and without your Hub token in its "
+    "environment. That is not a sandbox: the code can do whatever you can."
+)
+
+
+@dataclass(frozen=True)
+class Adopted:
+    folder: Path
+    plan: Plan
+    runtime: str  # Where the original ran.
+    cases: int  # The texts and pairs on which the two gave the same ids.
+    mended: list[str]
+    left_behind: list[str]
+    notes: list[str]
+
+
+class NoFitError(KilnError):
+    """No spec gives the original's ids. `spec` is the closest, as TOML."""
+
+    def __init__(self, spec: str, difference: Difference) -> None:
+        super().__init__(spec, difference)
+        self.spec, self.difference = spec, difference
+
+    def __str__(self) -> str:
+        return (
+            "no spec gives the original's ids, so nothing was written. The closest is\n\n"
+            f"{self.spec}\nand this is the shortest text on which it differs:\n{self.difference}"
+        )
+
+
+def adopt(
+    source: str | Path,
+    output: str | Path,
+    *,
+    trust_remote_code: bool = False,
+    class_name: str | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    packages: Sequence[str] = (),
+    corpus: Sequence[str | Path] = (),
+    code_only: bool = False,
+    timeout: float = 120,
+    progress: Progress = silent,
+) -> Adopted:
+    """`source` is a folder, a Python file or a Hub repo. `output` is written only if ids agree."""
+    if not trust_remote_code:
+        raise InputError(
+            f"adopting {source} means running its Python code, to learn which ids it gives. Read "
+            f"the code, and then pass --trust-remote-code. {NOT_A_SANDBOX}"
+        )
+    output, paths = Path(output), [Path(path) for path in corpus]
+    _refuse_early(output, paths, packages)
+    if Path(source).suffix == ".py" and Path(source).is_file():
+        folder, files = Path(source).parent, [Path(source)]
+    else:
+        folder = local_folder(str(source))
+        files = sorted(folder.glob("*.py"))
+    target = find_class(folder, files, class_name)
+    with (
+        running(folder, target, arguments or {}, packages, timeout, progress) as original,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
+        frames = Frames(original)
+        fit = best_fit(original, first_candidates(frames), progress)
+        spec = spec_text(frames, fit, target[1], code_only=code_only)
+        if fit.wrong:
+            comparison = fit.candidate.against(original)
+            raise NoFitError(spec, comparison.shortest(min(fit.wrong, key=len)))
+        family, built = fit.candidate.plan.family, Path(scratch, "built")
+        replace_files(Path(scratch), {SPEC_FILE: spec.encode(), family.source_name: family.source})
+        plan, notes = _build(Path(scratch, SPEC_FILE), built, progress)
+        proof = Proof(frames, fit, built)
+        if differences := proof.run(paths, progress).differences:
+            raise NoFitError(spec, min(differences, key=lambda found: len(found.text)))
+        changes = list(mended(proof, plan)), list(left_behind(proof, plan))
+        notes += write_adopted(built, spec, output)
+    return Adopted(output, plan, original.version, proof.check.cases, *changes, notes)
+
+
+def _refuse_early(output: Path, corpus: list[Path], packages: Sequence[str]) -> None:
+    owned_files(output, ())
+    for path in corpus:
+        next(read_corpus(path))
+    if options := [package for package in packages if package.startswith("-")]:
+        raise InputError(f"--with {options[0]}: name a package, such as jieba or 'jieba==0.42'")
+
+
+def _build(spec: Path, folder: Path, progress: Progress) -> tuple[Plan, list[str]]:
+    """A chat template is carried over as it is, so a fault of its own does not stop the build."""
+    try:
+        return build(spec, folder, progress=progress).plan, []
+    except VerificationError as error:
+        failed = [check for check in error.report.checks if check.fails]
+        faults = [d.note for check in failed for d in check.differences] or [failed[0].reason]
+        if any(check.name != "chat template" for check in failed) or not all(faults):
+            raise
+    note = f"the chat template is as it was, and fails verification until it is mended: {faults[0]}"
+    return build(spec, folder, verify=False).plan, [note]

@@ -1,0 +1,120 @@
+"""Propose a candidate, test it against the original, and refine it from what differs."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+from tokenkiln.adopting.candidate import Candidate
+from tokenkiln.adopting.corpora import Corpora
+from tokenkiln.adopting.lists import rewritings
+from tokenkiln.adopting.original import Original
+from tokenkiln.errors import InputError
+from tokenkiln.progress import Progress
+
+_STARTS, _ROUNDS, _MOST_STEPS, _NEW_TEXTS, _SHRUNK = 3, 8, 80, 40, 3
+
+
+@dataclass(frozen=True)
+class Fit:
+    candidate: Candidate
+    corpora: Corpora
+    wrong: list[str]  # Empty if it fits.
+    share: float  # Of the texts that ranked it, how many differ.
+
+
+def best_fit(original: Original, firsts: Iterable[Candidate], progress: Progress) -> Fit:
+    fits, problems = [], []
+    for _, group in groupby(firsts, lambda first: (first.source, first.vocabulary["kind"])):
+        usable = []
+        for candidate in group:
+            try:
+                candidate.plan  # noqa: B018
+            except InputError as error:
+                problems.append(str(error))
+            else:
+                usable.append(candidate)
+        if usable:
+            progress(f"fitting a {usable[0].vocabulary['kind']} vocabulary")
+            fits.append(_Search(original, usable).run())
+            if not fits[-1].wrong:
+                return fits[-1]
+    if not fits:
+        raise InputError(problems[0] if problems else "the original shows no vocabulary")
+    return min(fits, key=lambda fit: fit.share)
+
+
+class _Search:
+    """Among candidates that share a vocabulary."""
+
+    def __init__(self, original: Original, starts: list[Candidate]) -> None:
+        self.original, self.starts = original, starts
+        self.corpora = Corpora(original, starts[0])
+        self.texts = self.corpora.quick()
+        self._known: dict[object, list[str] | None] = {}
+
+    def run(self) -> Fit:
+        best = self.starts[0]
+        for _ in range(_ROUNDS):
+            self._known.clear()
+            best = self._best([best, *self.starts])
+            wrong = self._wrong(best) or self._first_wrong(best)
+            if not wrong or set(wrong) <= set(self.texts):
+                break
+            # What the quick texts missed joins them, and the search starts again.
+            shortest = sorted(wrong, key=len)[:_NEW_TEXTS]
+            shrunk = [
+                best.against(self.original).shortest(text).text for text in shortest[:_SHRUNK]
+            ]
+            self.texts = list(dict.fromkeys([*self.texts, *shortest, *shrunk]))
+        return Fit(best, self.corpora, wrong, len(wrong) / len(self.texts))
+
+    def _differing(self, candidate: Candidate, texts: list[str]) -> list[str]:
+        differs = candidate.against(self.original).differs(texts)
+        return [text for text, different in zip(texts, differs, strict=True) if different]
+
+    def _first_wrong(self, candidate: Candidate) -> list[str]:
+        stages = (self._differing(candidate, texts) for texts in self.corpora.thorough())
+        return next(filter(None, stages), [])
+
+    def _wrong(self, candidate: Candidate) -> list[str] | None:
+        """None if the spec is not valid."""
+        if candidate.key not in self._known:
+            try:
+                self._known[candidate.key] = self._differing(candidate, self.texts)
+            except InputError:
+                self._known[candidate.key] = None
+        return self._known[candidate.key]
+
+    def _cost(self, candidate: Candidate) -> int:
+        wrong = self._wrong(candidate)
+        return len(self.texts) + 1 if wrong is None else len(wrong)
+
+    def _least(self, candidates: Iterable[Candidate], best: Candidate) -> Candidate:
+        for candidate in candidates:
+            if not self._cost(best):
+                break
+            best = min(best, candidate, key=self._cost)
+        return best
+
+    def _best(self, starts: list[Candidate]) -> Candidate:
+        best = self._least(starts, starts[0])
+        ranked = [] if not self._cost(best) else sorted(starts, key=self._cost)
+        tuned = sorted((self._climb(start, rewrite=False) for start in ranked), key=self._cost)
+        return self._least((self._climb(one, rewrite=True) for one in tuned[:_STARTS]), best)
+
+    def _climb(self, candidate: Candidate, *, rewrite: bool) -> Candidate:
+        """A setting is preferred to a replacement, which could stand in for it text by text."""
+        for _ in range(_MOST_STEPS):
+            better = self._least(map(candidate.changed, candidate.choices), candidate)
+            if better is candidate and rewrite:
+                better = self._least(map(candidate.changed, self._hints(candidate)), candidate)
+            if better is candidate:
+                break
+            candidate = better
+        return candidate
+
+    def _hints(self, candidate: Candidate) -> Iterator[Mapping[str, Any]]:
+        for text in sorted(self._wrong(candidate) or (), key=len)[:_SHRUNK]:
+            difference = candidate.against(self.original).shortest(text)
+            yield from islice(rewritings(candidate, difference.text, difference.expected), 8)

@@ -1,0 +1,127 @@
+"""A first candidate for each kind of vocabulary that the original shows signs of."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+from tokenkiln.adopting.candidate import Candidate
+from tokenkiln.adopting.frames import Frames
+from tokenkiln.adopting.lists import list_candidates
+from tokenkiln.adopting.marks import Declaration, Mark, find_marks
+from tokenkiln.families.patterns import NAMED_PATTERNS
+from tokenkiln.families.raw_bytes import Utf8
+from tokenkiln.families.tiktoken import write_ranks
+from tokenkiln_templates.code.kiln_bytes import SPELLING, spell
+
+_Piece = ModelProto.SentencePiece
+_FORMS = [
+    {"unicode": form, "unicode_first": first}
+    for form in ("NFC", "NFKC", "NFD", "NFKD")
+    for first in (True, False)
+]
+
+
+def first_candidates(frames: Frames) -> Iterator[Candidate]:
+    """The likeliest first. Each is made only when the ones before it have failed."""
+    facts = frames.original.facts
+    for model in facts.models:
+        yield _sentencepiece(frames, bytes.fromhex(model))
+    for table in facts.byte_tables:
+        yield from _byte_strings(frames, {bytes.fromhex(key): i for key, i in table.items()})
+    if facts.models or facts.byte_tables:
+        return
+    yield from _bytes(frames)
+    yield from list_candidates(frames)
+
+
+def _placement(places: Mapping[int, int]) -> dict[str, Any]:
+    """An offset for most of the vocabulary's own ids, and a remap for the rest."""
+    [(offset, _)] = Counter(new - own for own, new in places.items()).most_common(1)
+    offset = max(offset, 0)
+    remap = [[own, new] for own, new in places.items() if new != own + offset]
+    return {"offset": offset, "remap": remap}
+
+
+def _marks_beside(frames: Frames, pieces: Mapping[int, str], *more: str) -> list[Mark]:
+    """Every id that no piece has may be a token, and so may a key of one of the object's tables."""
+    facts = frames.original.facts
+    outside = [name for i, name in facts.names.items() if i not in pieces]
+    marks = find_marks(frames, [*outside, *more])
+    named = {mark.text for mark in marks}
+    keys = [key for keys in facts.table_keys for key in keys if key not in named]
+    return marks + [
+        mark
+        for mark in (find_marks(frames, keys) if keys else ())
+        if mark.text not in named and mark.id not in pieces
+    ]
+
+
+def _sentencepiece(frames: Frames, source: bytes) -> Candidate:
+    model, original = ModelProto.FromString(source), frames.original
+    texts = [piece.piece for piece in model.pieces]
+    reserved = [p.piece for p in model.pieces if p.type in (_Piece.UNKNOWN, _Piece.CONTROL)]
+    stated = enumerate(original.ask("ids_of", tokens=texts))
+    places = {own: new for own, new in stated if new is not None}
+    uses = Counter(places.values())
+    # A wrapper may give its unknown id for control pieces that it does not use.
+    places = {
+        own: new
+        for own, new in places.items()
+        if uses[new] == 1 or model.pieces[own].type == _Piece.UNKNOWN
+    }
+    vocabulary = {"kind": "sentencepiece", **_placement(places or {0: 0})}
+    pieces = {places.get(own, own + vocabulary["offset"]): text for own, text in enumerate(texts)}
+    marks = _marks_beside(frames, pieces, *reserved)
+    declared = Declaration(frames, marks, pieces)
+    # A name that text does not give is what sentencepiece calls a control piece.
+    named = {*texts, *declared.texts()}
+    for i, mark in sorted(declared.by_id.items()):
+        if mark.text not in named and i not in pieces:
+            vocabulary["remap"].append([len(model.pieces), i])
+            model.pieces.add(piece=mark.text, type=_Piece.CONTROL)
+            pieces[i] = mark.text
+            reserved.append(mark.text)
+    if len(model.pieces) > len(texts):
+        source, declared = model.SerializeToString(), Declaration(frames, marks, pieces)
+    tables = declared.tables(renames=True)
+    taken = {*declared.texts(), *(pieces.get(i) for i in declared.special | declared.ordinary)}
+    tables["special"]["exclude"] = [text for text in reserved if text not in taken]
+    dummy = {"dummy_prefix": not model.normalizer_spec.add_dummy_prefix}
+    return Candidate(tables, vocabulary, source, [dummy])
+
+
+def _byte_strings(frames: Frames, ranks: dict[bytes, int]) -> Iterator[Candidate]:
+    if not all(bytes([byte]) in ranks for byte in range(256)):
+        return
+    facts, offset = frames.original.facts, 0
+    [body] = frames.bodies(["a"])
+    if body and len(body) == 1:
+        offset = max(body[0] - ranks[b"a"], 0)
+    pieces = {rank + offset: spell(piece) for piece, rank in ranks.items()}
+    tables = Declaration(frames, _marks_beside(frames, pieces), pieces).tables()
+    source, names = write_ranks(ranks), {text: name for name, text in NAMED_PATTERNS.items()}
+    for pattern in facts.patterns:
+        vocabulary = {"kind": "tiktoken", "pattern": names.get(pattern, pattern), "offset": offset}
+        yield Candidate(tables, vocabulary, source, _FORMS)
+    yield Candidate(tables, {"kind": "longest-bytes", "offset": offset}, source)
+
+
+def _bytes(frames: Frames) -> Iterator[Candidate]:
+    """The sign is one id for each byte."""
+    texts, places = list(Utf8().texts()), dict[int, int]()
+    [sign] = frames.bodies(["é€🙂"])
+    if not sign or len(set(sign)) < len("é€🙂".encode()) - 1:
+        return
+    for text, body in zip(texts, frames.bodies(texts), strict=True):
+        if body and len(body) == len(text.encode()):
+            places |= zip(text.encode(), body, strict=True)
+    if not places:
+        return
+    vocabulary = {"kind": "bytes", **_placement(places)}
+    pieces = {new: SPELLING[byte] for byte, new in places.items()}
+    # The bytes that no text holds keep their ids too, unless a token has taken one.
+    unused = {byte + vocabulary["offset"]: SPELLING[byte] for byte in range(256)}
+    marks = _marks_beside(frames, unused | pieces)
+    yield Candidate(Declaration(frames, marks, pieces).tables(), vocabulary)

@@ -1,0 +1,84 @@
+"""The spec as a file to read and edit, and its place in the folder."""
+
+import re
+import tomllib
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from tokenkiln.adopting.frames import Frames
+from tokenkiln.adopting.search import Fit
+from tokenkiln.folder import replace_files, write_folder
+from tokenkiln.verification.texts import NATURAL
+
+SPEC_FILE = "spec.toml"
+_HEADING = "# Inferred by `tokenkiln adopt`. After an edit: tokenkiln build DIR/spec.toml -o DIR\n"
+# tomli-w gives each number a line. This is at the end of a key's line, or starts an inner list.
+_NUMBERS = re.compile(r"(?:(?<=^ids = )|(?<=^    ))\[\n(?: +\d+,\n)+ *\]", re.MULTILINE)
+
+
+def spec_text(frames: Frames, fit: Fit, class_name: str, *, code_only: bool) -> str:
+    plan, facts = fit.candidate.plan, frames.original.facts
+    stem = re.sub("[^A-Za-z0-9]|^PreTrained|Tokenizer|Fast$", "", class_name) or "Adopted"
+    template = facts.chat_template
+    template = template.get("default") if isinstance(template, dict) else template
+    top = {
+        "name": stem.lower()[:96],
+        "class_name": f"{'' if stem[0].isalpha() else 'Custom'}{stem[:96]}Tokenizer",
+        "code_only": code_only,
+        "size": facts.size > plan.layout.size and facts.size,
+        "chat_template": template,
+    }
+    data = {**plan.spec.as_data(), **{key: value for key, value in top.items() if value}}
+    if fit.candidate.source:
+        data["vocabulary"]["file"] = plan.family.source_name
+    data["example"] = _examples(frames, fit)
+    # A multi-line string would lose the CR of a CRLF.
+    multiline = bool(template) and "\\r" not in repr(data)
+    text = tomli_w.dumps(_short(data), multiline_strings=multiline)
+    compact = _NUMBERS.sub(lambda rows: str([*map(int, re.findall("[0-9]+", rows[0]))]), text)
+    return _HEADING + (compact if tomllib.loads(compact) == tomllib.loads(text) else text)
+
+
+def _short(value: Any) -> Any:
+    """A token that is only a text is written as one."""
+    if isinstance(value, dict):
+        return (
+            value["text"] if list(value) == ["text"] else {k: _short(v) for k, v in value.items()}
+        )
+    return [_short(item) for item in value] if isinstance(value, list) else value
+
+
+def _examples(frames: Frames, fit: Fit) -> list[dict[str, Any]]:
+    """Some of the original's own answers."""
+    original, candidate = frames.original, fit.candidate
+    words, unknown = original.words, candidate.plan.roles.get("unk")
+    known = [
+        text
+        for text in [NATURAL[0], *NATURAL[-4:], " ".join(words[:4]), "".join(words[:4]), words[0]]
+        if (ids := candidate.reference.encode(text)) and unknown not in ids
+    ]
+    first = (known or words)[0]
+    calls: list[tuple[str, ...]] = [(first,), (f"{words[0]} ☃{words[0].swapcase()}",)]
+    calls += [(f"{words[0]}{mark}{words[0]}",) for mark in fit.corpora.marks[:1]]
+    calls += [] if frames.pair_fault else [(words[0], words[:2][-1])]
+    return [
+        {**dict(zip(("text", "pair"), call, strict=False)), "ids": ids}
+        for call, ids in zip(calls, original.call(calls), strict=True)
+        if ids and ids == candidate.reference.call(*call)["input_ids"]
+    ]
+
+
+def write_adopted(built: Path, spec: str, folder: Path) -> list[str]:
+    """Copy the build to `folder`. The spec is not in the manifest: builds must leave it alone."""
+    files = {SPEC_FILE: spec.encode()}
+    earlier = folder / SPEC_FILE
+    kept = write_folder(folder, {path.name: path.read_bytes() for path in built.iterdir()})
+    if earlier.is_file() and earlier.read_bytes() != files[SPEC_FILE]:
+        spares = (folder / f"earlier-{n}-{SPEC_FILE}" for n in count(1))
+        kept.append(next(spare for spare in spares if not spare.exists()))
+        files[kept[-1].name] = earlier.read_bytes()
+    replace_files(folder, files)
+    return [f"a file that was there is kept as {path}" for path in kept]

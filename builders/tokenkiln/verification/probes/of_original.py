@@ -1,0 +1,249 @@
+"""Run a hand-written tokenizer, and tell what it holds and what it answers."""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+import os
+import re
+import sys
+from importlib import import_module, metadata
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any, Callable
+from unittest import mock
+
+PACKAGE = "tokenkiln_original"
+ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+_MAX_IDS, _MAX_DEPTH, _SMALL_TABLE = 4_194_304, 3, 2048
+_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+STATE = SimpleNamespace(tokenizer=None, missing=None)
+
+
+class _Missing(ModuleType):
+    """Stands for a package that is imported but perhaps never used. Using it spoils the run."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __or__(self, other: Any) -> Any:  # In an annotation.
+        return self
+
+    __ror__ = __or__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        STATE.missing = self.__name__
+        raise ModuleNotFoundError(f"No module named {self.__name__!r}")
+
+    def __mro_entries__(self, bases: Any) -> tuple[type, ...]:
+        return (type(self.__name__, (), {"__init__": self.__call__}),)
+
+
+def _import(name: str) -> ModuleType:
+    """Only an import that stops the module gets a stand-in, so that its fallbacks still work."""
+    real, absent = builtins.__import__, set()
+
+    def lenient(name: str, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
+        top, importer = name.partition(".")[0], (scope or {}).get("__name__", "")
+        if top in absent and importer.startswith(PACKAGE):
+            return _Missing(top)
+        return real(name, scope, *args, **kwargs)
+
+    while True:
+        try:
+            with mock.patch.object(builtins, "__import__", lenient):
+                return import_module(f"{PACKAGE}.{name}")
+        except ModuleNotFoundError as error:
+            if not error.name or "." in error.name or error.name in absent:
+                raise
+            absent.add(error.name)
+
+
+def load(folder: str, module: str, name: str, arguments: dict[str, Any]) -> str:
+    version = metadata.version("transformers")
+    if version.startswith("4.33."):  # It is given a newer tokenizers than it asks for.
+        sys.modules["transformers.dependency_versions_check"] = mock.Mock()
+    sys.dont_write_bytecode = True
+    os.chdir(folder)
+    sys.path.append(folder)
+    # A package, so that relative imports work; its __init__.py would bring in the model too.
+    sys.modules[PACKAGE] = package = ModuleType(PACKAGE)
+    package.__path__ = [folder]
+    STATE.tokenizer = _construct(getattr(_import(module), name), folder, arguments)
+    return f"transformers {version}"
+
+
+def _construct(cls: Any, folder: str, arguments: dict[str, Any]) -> Any:
+    stated = {key: value for key, value in arguments.items() if key.endswith("_file")}
+    named = getattr(cls, "vocab_files_names", {})
+    missing = [file for key, file in named.items() if key not in stated and not Path(file).exists()]
+    config_file = Path("tokenizer_config.json")
+    if not config_file.exists() and (stated or len(missing) == len(named)):
+        required = [
+            name
+            for name, parameter in inspect.signature(cls).parameters.items()
+            if parameter.default is parameter.empty and parameter.kind.name.endswith("OR_KEYWORD")
+        ]
+        if lacking := [name for name in required if name not in arguments]:
+            raise TypeError(f"the class has no value for its argument {', '.join(lacking)}")
+        return _with_hint(lambda: cls(**arguments), missing)
+    return _with_hint(lambda: cls.from_pretrained(folder, **arguments), missing)
+
+
+def _with_hint(make: Callable[[], Any], missing: list[str]) -> Any:
+    try:
+        return make()
+    except (OSError, TypeError, ValueError, AssertionError) as error:
+        if not missing:
+            raise
+        raise FileNotFoundError(f"the folder has no {', '.join(missing)} ({error})") from None
+
+
+def _attempt(work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    try:
+        return work(*args, **kwargs)
+    except Exception:
+        return None
+
+
+def _each(work: Callable[[Any], Any], inputs: list[Any]) -> list[Any]:
+    answers = []
+    for one in inputs:
+        try:
+            answers.append(work(one))
+        except BaseException as error:  # A Rust panic is no Exception.
+            answers.append({"error": f"{type(error).__name__}: {error}"[:200]})
+    if STATE.missing:
+        raise ModuleNotFoundError(f"No module named {STATE.missing!r}")
+    return answers
+
+
+def _integers(values: Any) -> list[int]:
+    if hasattr(values, "tolist"):
+        values = values.tolist()
+    if None in values:
+        raise ValueError("an id is None")
+    return [int(value) for value in values]
+
+
+def _call(*texts: str, **options: Any) -> Any:
+    tokenizer = STATE.tokenizer
+    return (tokenizer if callable(tokenizer) else tokenizer.encode_plus)(*texts, **options)
+
+
+def encode(calls: list[list[str]], options: dict[str, Any], key: str) -> list[Any]:
+    """One output of a call on each text or pair."""
+    return _each(lambda texts: _integers(_call(*texts, **options)[key]), calls)
+
+
+def outputs(text: str) -> list[str]:
+    return list(_call(text))
+
+
+def decode(rows: list[list[int]], skip_special: bool) -> list[Any]:
+    return _each(lambda row: STATE.tokenizer.decode(row, skip_special_tokens=skip_special), rows)
+
+
+def ids_of(tokens: list[str]) -> list[int | None]:
+    found = [_attempt(STATE.tokenizer.convert_tokens_to_ids, token) for token in tokens]
+    return [i if _is_id(i) else None for i in found]
+
+
+def _is_id(value: Any) -> bool:
+    return type(value) is int and 0 <= value < _MAX_IDS
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value) and bool(_attempt(value.encode))
+
+
+def describe() -> dict[str, Any]:
+    tokenizer = STATE.tokenizer
+
+    def value(name: str) -> Any:
+        return _attempt(getattr, tokenizer, name)
+
+    listed = _attempt(lambda: dict(tokenizer.get_vocab())) or {}
+    size = min(value("vocab_size") or _attempt(len, tokenizer) or 0, _MAX_IDS)
+    names = {i: _attempt(tokenizer.convert_ids_to_tokens, i) for i in range(size)}
+    roles = {role: (value(f"{role}_token"), value(f"{role}_token_id")) for role in ROLES}
+    added = {str(token): i for token, i in (value("added_tokens_encoder") or {}).items()}
+    special = [str(token) for token in value("all_special_tokens") or ()]
+    added_decoder = value("added_tokens_decoder") or {}
+    special += [str(token) for token in added_decoder.values() if getattr(token, "special", False)]
+    limit = value("model_max_length") or value("max_len")
+    return {
+        "size": size,
+        "names": {i: name for i, name in names.items() if _is_text(name)},
+        "listed": {name: i for name, i in listed.items() if _is_text(name) and _is_id(i)},
+        "roles": {role: [str(text or ""), i] for role, (text, i) in roles.items() if _is_id(i)},
+        "added": list(added),
+        "special": special,
+        "padding_side": value("padding_side") or "right",
+        "truncation_side": value("truncation_side") or "right",
+        "max_length": int(limit) if limit and 0 < limit < 1e12 else None,
+        "chat_template": value("chat_template"),
+        "methods": _own_methods(type(tokenizer)),
+        "files": _own_files(),
+        **_parts(tokenizer),
+    }
+
+
+def _own_files() -> list[str]:
+    files = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
+    return [file for file in files if file and Path(file).parent == Path.cwd()]
+
+
+def _own_methods(cls: type) -> list[str]:
+    own = [base for base in cls.__mro__ if base.__module__.startswith(PACKAGE)]
+    usual = {name for base in cls.__mro__ if base not in own for name in vars(base)}
+    return sorted(
+        name
+        for name in {name for base in own for name in vars(base)} - usual
+        if not name.startswith("_")
+        and (callable(member := getattr(cls, name)) or isinstance(member, property))
+    )
+
+
+def _parts(tokenizer: Any) -> dict[str, Any]:
+    """The models, tables and regexes that the object and its modules hold, known by their shape."""
+    keys = ("models", "byte_tables", "backends", "merges", "patterns", "table_keys")
+    found: dict[str, list[Any]] = {key: [] for key in keys}
+    modules = [module for name, module in sys.modules.items() if name.startswith(f"{PACKAGE}.")]
+    level, seen = [tokenizer, *(v for module in modules for v in vars(module).values())], set()
+    for _ in range(_MAX_DEPTH + 1):
+        inner: list[Any] = []
+        for thing in level:
+            if id(thing) not in seen and not isinstance(thing, (type, ModuleType)):
+                seen.add(id(thing))
+                inner += _attempt(_sort_out, thing, found) or []
+        level = inner
+    return {key: [v for n, v in enumerate(vs) if v not in vs[:n]] for key, vs in found.items()}
+
+
+def _sort_out(thing: Any, found: dict[str, list[Any]]) -> list[Any]:
+    """Record the thing if it is of use, and return what is inside it."""
+    library = type(thing).__module__.partition(".")[0]
+    if library == "sentencepiece":
+        found["models"].append(thing.serialized_model_proto().hex())
+    elif library == "tokenizers" and hasattr(thing, "to_str"):
+        found["backends"].append(thing.to_str())
+    elif library in ("re", "regex", "_regex") and isinstance(thing.pattern, str):
+        flags = "".join(letter for letter, bit in _FLAGS.items() if thing.flags & bit)
+        found["patterns"].append(f"(?{flags}){thing.pattern}" if flags else thing.pattern)
+    elif isinstance(thing, dict) and thing and all(map(_is_id, thing.values())):
+        if all(isinstance(key, bytes) for key in thing):
+            found["byte_tables"].append({key.hex(): i for key, i in thing.items()})
+        elif all(isinstance(key, tuple) for key in thing):
+            found["merges"].append(
+                [key for key in sorted(thing, key=thing.__getitem__) if len(key) == 2]
+            )
+        elif len(thing) <= _SMALL_TABLE:
+            found["table_keys"].append([key for key in thing if _is_text(key)])
+    elif hasattr(thing, "__dict__") and not inspect.isroutine(thing) and library != "logging":
+        if library == "tiktoken":
+            found["patterns"].insert(0, thing._pat_str)
+        return list(vars(thing).values())
+    return []
