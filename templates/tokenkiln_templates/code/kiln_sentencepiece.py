@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import chain, groupby
+from functools import cached_property, reduce
+from itertools import groupby
+from operator import attrgetter, iadd
 from typing import Any, Callable
 
 from .kiln_engine import Engine, FastEncoder
@@ -54,7 +55,7 @@ class SentencePieceEngine(Engine):
         if options["suffix"] or not text:
             return str(self.processor.normalize(text))
         edge = options["inert"]  # It keeps sentencepiece from trimming.
-        text = self._rules_only.normalize(edge + text + edge)[1:-1]
+        text = str(self._rules_only.normalize(edge + text + edge))[1:-1]
         spaced = text.startswith((" ", options["space"]))
         if options["trim"] and spaced:
             return " " + text.lstrip(" ")
@@ -111,21 +112,21 @@ class SentencePieceEngine(Engine):
 
     def _unigram_encoder(self, backend: Any) -> FastEncoder:
         """sentencepiece rounds its sums and so settles ties otherwise. It only normalises here."""
-        options, normalize, tokenize = (
-            self.options,
-            self.processor.normalize,
-            backend.model.tokenize,
-        )
-        cut = re.compile(options["cuts"] or "(?!)").split
-        alphabet = re.escape("".join(sorted(set("".join(self.pieces().values())))))
-        unknown_runs = re.compile("(?!)" if options["byte_fallback"] else f"[^{alphabet}]+")
+        options, normalize = self.options, self.processor.normalize
+        tokenize, id_of = backend.model.tokenize, attrgetter("id")
+        # Names that are no pieces, such as "<s>", are cut up so that the backend cannot find them.
+        guarded, cut = re.compile(options["guarded"]), re.compile(options["cuts"]).split
+        alphabet = re.escape("".join(sorted(set("".join(self.piece_names)))))
+        unknown_runs = re.compile(f"[^{alphabet}]+")
 
-        def encode_words(words: list[str]) -> list[list[int]]:
-            return [[token.id for part in cut(word) for token in tokenize(part)] for word in words]
+        def encode_words(words: list[str]) -> Iterable[Iterable[int]]:
+            if guarded.search("".join(words)):
+                return [[t.id for part in cut(word) for t in tokenize(part)] for word in words]
+            return (map(id_of, tokenize(word)) for word in words)
 
         def prepared(text: str) -> str:
-            if text.isascii():
-                return normalize(text)
+            if options["byte_fallback"] or text.isascii():
+                return str(normalize(text))
             return unknown_runs.sub(options["inert"], normalize(text))  # Each is one token.
 
         by_words = _cached(options["word"], encode_words)
@@ -133,7 +134,7 @@ class SentencePieceEngine(Engine):
 
 
 def _cached(
-    word: str | None, encode_words: Callable[[list[str]], list[list[int]]]
+    word: str | None, encode_words: Callable[[list[str]], Iterable[Iterable[int]]]
 ) -> Callable[[Iterable[str]], list[list[int]]]:
     """Encode normalised texts word by word, through a bounded cache."""
     find_words = re.compile(word or r"[\s\S]+").findall
@@ -144,12 +145,12 @@ def _cached(
         nonlocal cache, size
         # Threads need no lock: a cache only grows, and a full one is replaced, not emptied.
         known, rows = cache, list(map(find_words, texts))
-        if new := list(set(chain.from_iterable(rows)).difference(known)):
-            known.update(zip(new, map(tuple, encode_words(new))))
+        if new := list(set().union(*rows).difference(known)):
+            known.update(list(zip(new, map(tuple, encode_words(new)))))
             size += sum(map(len, new)) + ENTRY_SIZE * len(new)
             if size > CACHE_SIZE:
                 cache, size = {}, 0
-        return [list(chain.from_iterable(map(known.__getitem__, words))) for words in rows]
+        return [reduce(iadd, map(known.__getitem__, words), []) for words in rows]
 
     return encode
 

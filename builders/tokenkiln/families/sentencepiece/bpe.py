@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, groupby, product
 
-from tokenkiln.families.listed.regexes import longest_of
+from tokenkiln.families.listed.regexes import END, longest_of
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
 from tokenkiln.families.sentencepiece.model import Model, Piece
 from tokenkiln.families.sentencepiece.overlaps import joins
@@ -57,7 +57,7 @@ def _break_up(names: set[str], model: Model, rank: dict[str, float]) -> list[Jso
     cuts = "|".join(rf"{escape(left)}(?={longest_of(rights)}\z)" for left, rights in rests.items())
     steps = [split(rf"\A(?:{cuts})")] * depth if cuts else []
     if shortened:
-        tails = (rf"(?<=\A{escape(name[0])}){escape(name[1:])}\z" for name in shortened)
+        tails = (rf"(?<=\A{escape(name[0])}){escape(name[1:])}{END}" for name in shortened)
         steps.append(split("|".join(tails), "Removed"))
     return steps
 

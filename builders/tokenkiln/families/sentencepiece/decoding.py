@@ -33,6 +33,7 @@ def plan_decoding(model: Model, added: list[str], origin: str) -> Decoding:
     verbatim = [text for text in added if "▁" in text and text not in model.real]
     # sentencepiece drops the ▁ that starts the text; with whitespace removal, every lone one too.
     strip = "+" if model.trim else "" if model.dummy else None
+    wide = model.trim and any(piece.startswith("▁▁") for piece in model.real)
     if verbatim or (model.byte_fallback and (model.kind == "word" or "▁" not in model.real)):
         # Some ▁ must stay, and only single tokens show which.
         spared = "".join(
@@ -41,11 +42,13 @@ def plan_decoding(model: Model, added: list[str], origin: str) -> Decoding:
             for i, char in enumerate(text)
             if char == "▁"
         )
+        stop = Markers([*model.real, *added]).new()  # Where the dropping must end.
+        decoding.token_edits += [replace(rf"\A{spared}▁(?=▁)", " " + stop)] if wide else []
         decoding.token_edits.append(replace(f"{spared}▁", " "))
         decoding.text_edits += [] if strip is None else [replace(rf"\A {strip}", "")]
+        decoding.text_edits += [replace(f" {stop}", " "), replace(rf"\A{stop}", "")] if wide else []
     else:
-        if model.trim and any(piece.startswith("▁▁") for piece in model.real):
-            decoding.token_edits.append(replace(f"{PAST_START}▁", " "))
+        decoding.token_edits += [replace(f"{PAST_START}▁", " ")] if wide else []
         decoding.text_edits += [] if strip is None else [replace(rf"\A▁{strip}", "")]
         decoding.text_edits.append(replace("▁", " "))
 

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from tokenkiln.errors import InputError
 from tokenkiln.families.base import Family, Inherited, Native
+from tokenkiln.families.listed.regexes import longest_of
 from tokenkiln.families.sentencepiece.bpe import convert_bpe
 from tokenkiln.families.sentencepiece.decoding import Decoding, plan_decoding
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, resolve
@@ -57,7 +58,8 @@ class SentencePieceFamily(Family):
         if self.model.kind == "unigram":
             self.guards = find_guards(self.model, layout.names(self.pieces))
         self.decoding = plan_decoding(self.model, list(layout.added.values()), self.origin)
-        self.options |= {"cuts": self.guards.cuts, **self.decoding.options()}
+        self.options |= {"guarded": longest_of(self.guards.cut_names), "cuts": self.guards.cuts}
+        self.options |= self.decoding.options()
 
     def pipeline(self, layout: Layout, names: list[str]) -> Json:
         model, native = self.model, self.native()

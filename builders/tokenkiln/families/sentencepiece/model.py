@@ -116,7 +116,6 @@ def read_model(data: bytes, origin: str, *, dummy_prefix: bool | None = None) ->
         raise damaged("two pieces have the same text")
     if dummy_prefix is not None:
         proto.normalizer_spec.add_dummy_prefix = dummy_prefix
-        proto.ClearField("self_test_data")  # It holds for the model's own setting.
     try:
         return Model(proto, SentencePieceProcessor(model_proto=proto.SerializeToString()))
     except (RuntimeError, ValueError, OSError) as error:

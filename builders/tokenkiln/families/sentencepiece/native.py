@@ -78,7 +78,7 @@ class SentencePieceNative(Native):
             yield from (text, text + "\u0301")
 
     def near_tie(self, expected: Sequence[int], actual: Sequence[int]) -> bool:
-        """Each stretch that differs must spell the same text, and score the same within rounding."""
+        """Each stretch must spell the same text in both, and score the same within rounding."""
         if self.model.kind != "unigram" or list(expected) == list(actual):
             return False
         if not all(0 <= i < len(self._entries) for i in chain(expected, actual)):

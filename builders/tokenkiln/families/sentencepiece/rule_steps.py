@@ -32,7 +32,7 @@ def rule_steps(
 ) -> RuleSteps:
     """`results` has what each rule gives, and each symbol."""
     steps, tag_of = RuleSteps(), dict[tuple[str, int], str]()
-    in_keys = set("".join(results))
+    in_keys = set("".join([*results, *division.spelt_out]))
 
     def tag(result: str, length: int = 0) -> str:
         if (result, length) not in tag_of:

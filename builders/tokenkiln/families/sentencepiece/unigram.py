@@ -24,6 +24,7 @@ class Guards:
     """How each name that is no real piece is kept from matching."""
 
     cuts: str = ""  # A regex. The text is cut where it matches, and the match is dropped.
+    cut_names: list[str] = field(default_factory=list)
     outbid: dict[str, float] = field(default_factory=dict)  # Scores that always lose.
     exposed: list[str] = field(default_factory=list)
 
@@ -60,6 +61,7 @@ def find_guards(model: Model, names: list[str]) -> Guards:
         if losing >= floor or (losing > -float("inf") and not floor_matters):
             guards.outbid[name] = losing
         elif ways := list(ways_to_cut(name)):
+            guards.cut_names.append(name)
             cuts.add(next((way for way in ways if way in cuts), ways[0]))
         else:
             guards.exposed.append(name)

@@ -8,7 +8,7 @@ tokenizers 1.x allows it one Metaspace, as its first step.
 import re
 from dataclasses import dataclass, field
 
-from tokenkiln.families.listed.regexes import one_of
+from tokenkiln.families.listed.regexes import END, one_of
 from tokenkiln.families.sentencepiece.doubts import Doubt
 from tokenkiln.families.sentencepiece.markers import PAST_START, Markers
 from tokenkiln.families.sentencepiece.model import Model
@@ -64,8 +64,9 @@ def prepare(model: Model) -> Preparation:
     elif model.trim:
         rules.apply.append(replace("  +", " "))
 
+    splits: list[Json] = []
     if model.suffix:
-        steps, splits = _with_suffix(model, rules, division.singles, markers), []
+        steps = _with_suffix(model, rules, division.singles, markers)
     elif model.trim:
         # Only a single ▁ can end a text if every one of them comes from a space.
         tidy = not kept and "▁" in results and "▁" not in "".join(results.values())
@@ -126,7 +127,7 @@ def _run_of(char: str) -> str:
 
 
 def _append(marker: str) -> Json:
-    return replace(rf"{PAST_START}\z", marker)
+    return replace(PAST_START + END, marker)  # tokenizers 0.19 misses \z after a look behind.
 
 
 def _metaspace(model: Model) -> Json:

@@ -1,6 +1,6 @@
 """Word models."""
 
-from tokenkiln.families.listed.regexes import longest_of
+from tokenkiln.families.listed.regexes import END, longest_of
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
 from tokenkiln.families.sentencepiece.model import Model
 from tokenkiln.families.stages import Json, bpe_model, escape, split
@@ -22,7 +22,7 @@ def convert_words(model: Model, names: list[str], unknown: int | None) -> Conver
     taken, trims, doubts = set(names), [], []
     for name in others:
         if end := next((n for n in range(1, len(name)) if name[:n] not in taken), 0):
-            trims.append(rf"(?<=\A{escape(name[:end])}){escape(name[end:])}\z")
+            trims.append(rf"(?<=\A{escape(name[:end])}){escape(name[end:])}{END}")
         elif len(name) > 1:
             doubts.append(Doubt(f"nothing keeps text from matching {name!r}", [name]))
     splits += [split("|".join(trims), "Removed")] if trims else []
