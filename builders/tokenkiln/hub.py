@@ -1,5 +1,6 @@
 """Calls to the Hub: tried again while it is unwell, and explained plainly when it refuses."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -11,7 +12,7 @@ from tokenkiln.errors import InputError, KilnError
 
 T = TypeVar("T")
 ATTEMPTS, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 6, 1.0, 300.0
-_LOG_IN = "run `hf auth login`, or set HF_TOKEN"
+LOG_IN = "run `hf auth login`, or set HF_TOKEN"
 
 
 class HubError(KilnError):
@@ -74,7 +75,9 @@ def plain_errors(repo: str) -> Iterator[None]:
     except KilnError:
         raise
     except Exception as error:
-        raise _explained(error, repo) from None
+        explained = _explained(error, repo)
+        # An HTTP library quotes a header that it rejects, and a proxy may echo one.
+        raise type(explained)(re.sub(r"Bearer .*", "Bearer ...", str(explained))) from None
 
 
 def _explained(error: Exception, repo: str) -> KilnError:
@@ -83,11 +86,11 @@ def _explained(error: Exception, repo: str) -> KilnError:
     if isinstance(error, errors.HFValidationError):
         return InputError(f"{repo} is not a Hub repo's name: {error}")
     if isinstance(refusal, errors.GatedRepoError):
-        return HubError(f"{repo} is gated: ask for access on its Hub page, then {_LOG_IN}")
+        return HubError(f"{repo} is gated: ask for access on its Hub page, then {LOG_IN}")
     if isinstance(refusal, errors.RevisionNotFoundError):
         return InputError(f"{repo}: the repo has no such branch, tag or commit")
     if status == 401:
-        return HubError(f"{repo}: not logged in, or the token is not valid (401); {_LOG_IN}")
+        return HubError(f"{repo}: not logged in, or the token is not valid (401); {LOG_IN}")
     if status == 403:
         return HubError(f"{repo}: the token lacks permission (403); use one with access.{said}")
     if _may_pass(error):

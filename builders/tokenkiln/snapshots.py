@@ -4,7 +4,7 @@ import atexit
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,25 +12,13 @@ from typing import TYPE_CHECKING
 
 from tokenkiln.errors import InputError
 from tokenkiln.limits import MAX_SOURCE_BYTES
+from tokenkiln.tokenizer_files import is_tokenizer_part, is_weights, may_be_read, named_in
 
 if TYPE_CHECKING:
     from huggingface_hub.hf_api import RepoSibling
 
 _REFERENCE = re.compile(r"(?:hf://)?(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>.+?))?/?")
-_PLACE = re.compile(r"(additional_chat_templates/)?\w[^/\\:]*")
-_WEIGHTS = re.compile(
-    r"\.(safetensors|bin|pt|pth|ckpt|h5|msgpack|onnx|onnx_data|ot|gguf|npy|npz|tflite|index\.json)$"
-)
-_TOKENIZER_DATA = re.compile(
-    r"\.(json|txt|py|jinja|model|tiktoken|spm|bpe|codes|tsv|csv)$|token|vocab|^README\.md$"
-)
-
-
-def is_tokenizer_file(name: str) -> bool:
-    """Whether a tokenizer might read the file with this path in a repo. Generous, but no weights."""
-    return bool(
-        _PLACE.fullmatch(name) and _TOKENIZER_DATA.search(name) and not _WEIGHTS.search(name)
-    )
+_SECONDS_FOR_A_LISTING = 120
 
 
 @dataclass(frozen=True)
@@ -48,7 +36,8 @@ class Snapshot:
 
         from tokenkiln.hub import retried
 
-        info = retried(lambda: HfApi().model_info(repo, revision=revision, files_metadata=True))
+        ask = partial(HfApi().model_info, files_metadata=True, timeout=_SECONDS_FOR_A_LISTING)
+        info = retried(lambda: ask(repo, revision=revision))
         files = {file.rfilename: file for file in info.siblings or []}
         return cls(repo, str(info.sha), files, bool(info.private))
 
@@ -65,11 +54,18 @@ class Snapshot:
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
         folder = Path(scratch, self.repo.rpartition("/")[2])
         folder.mkdir()
-        for name, file in self.files.items():
-            if is_tokenizer_file(name) and (file.size or 0) <= MAX_SOURCE_BYTES:
-                (folder / name).parent.mkdir(exist_ok=True)
-                shutil.copyfile(self.download(name), folder / name)
+        self._copy(filter(may_be_read, self.files), folder)
+        self._copy(named_in(folder.glob("*.py")) & self.files.keys(), folder)
         return folder
+
+    def _copy(self, names: Iterable[str], folder: Path) -> None:
+        for name in names:
+            too_large = (self.files[name].size or 0) > MAX_SOURCE_BYTES
+            if too_large and is_tokenizer_part(name):
+                raise InputError(f"{self.repo}: {name} has over {MAX_SOURCE_BYTES:,} bytes")
+            if not (too_large or is_weights(name)):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self.download(name), folder / name)
 
 
 def local_folder(reference: str) -> Path:

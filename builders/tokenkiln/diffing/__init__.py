@@ -1,0 +1,1 @@
+"""Whether one tokenizer can take another's place."""

@@ -1,0 +1,89 @@
+"""Arguments that cover every text, which no number of samples can."""
+
+from typing import Any
+
+from tokenkiln.layout import Plan
+
+Rules = dict[str, Any]  # As in tokenizer.json.
+# Settings whose effect is observed, or that have none on ids.
+_UNDERSTOOD = {
+    *("added_tokens_decoder", "additional_special_tokens", "extra_special_tokens", "auto_map"),
+    *("backend", "chat_template", "clean_up_tokenization_spaces", "model_input_names"),
+    *("model_max_length", "padding_side", "truncation_side", "split_special_tokens"),
+    *("is_local", "local_files_only", "name_or_path", "kiln_lane"),
+    *(f"{role}_token" for role in ("bos", "eos", "unk", "pad", "cls", "sep", "mask")),
+}
+
+
+def same_engine(old: Plan, new: Plan) -> bool:
+    """Whether both run one engine and place its ids alike, and `new` finds each token of `old`."""
+
+    def engine(plan: Plan) -> list[Any]:
+        family, vocabulary = plan.family, plan.spec.vocabulary.model_dump(exclude={"remap"})
+        places = [*map(plan.layout.id_of, family.pieces)]
+        return [family.source, family.options, vocabulary, places, plan.code_only, plan.flags]
+
+    taken = {*map(old.layout.id_of, old.family.pieces), *old.layout.added}
+    still_matched = {text: i for text, i in new.matched.items() if i in taken}
+    return engine(old) == engine(new) and still_matched == old.matched
+
+
+def unequal_rules(old: Rules, new: Rules, added: set[str], unused: set[str]) -> list[str]:
+    """The parts that could change the ids of a text in which no `added` token is found.
+
+    `unused` are names that no text reaches.
+    """
+    before, after = (_parts(rules, added, unused) for rules in (old, new))
+    return [part for part in before if before[part] != after[part]]
+
+
+def _parts(rules: Rules, added: set[str], unused: set[str]) -> dict[str, Any]:
+    model = dict(rules["model"])
+    # In these two, a further entry either is among the ids that come out or has no effect.
+    if model["type"] in ("WordLevel", "BPE"):
+        ignored = added | unused
+        model["vocab"] = {name: i for name, i in model["vocab"].items() if name not in ignored}
+    if model["type"] == "BPE":
+        for key in ("continuing_subword_prefix", "end_of_word_suffix"):
+            model[key] = model.get(key) or None
+    return {
+        "normalizers": _steps(rules["normalizer"], "normalizers"),
+        "pre-tokenizers": _steps(rules["pre_tokenizer"], "pretokenizers"),
+        "models": model,
+        "added tokens": [token for token in rules["added_tokens"] if token["content"] not in added],
+        "post-processors": _framing(rules["post_processor"]),
+        "stored padding and truncation": [rules["padding"], rules["truncation"]],
+        "split_special_tokens settings": rules.get("split_special_tokens"),
+    }
+
+
+def _steps(stage: Rules | None, key: str) -> list[Rules]:
+    if stage is None:
+        return []
+    if stage["type"] == "Sequence":
+        return [step for inner in stage[key] for step in _steps(inner, key)]
+    return [{name: value for name, value in stage.items() if name != "trim_offsets"}]
+
+
+def _framing(stage: Rules | None) -> list[Rules]:
+    """Without the steps that leave ids as they are."""
+
+    def adds_nothing(step: Rules) -> bool:
+        if step["type"] != "TemplateProcessing":
+            return bool(step["type"] == "ByteLevel")
+        words = [word.get("Sequence", {}).get("id") for word in step["single"] + step["pair"]]
+        return words == ["A", "A", "B"]
+
+    return [step for step in _steps(stage, "processors") if not adds_nothing(step)]
+
+
+def unequal_settings(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Options of one class that differ. Another release may heed what this one ignores."""
+    if old.get("tokenizer_class") != new.get("tokenizer_class"):
+        return []
+    keys = (old.keys() | new.keys()) - _UNDERSTOOD
+    return sorted(key for key in keys if old.get(key) != new.get(key))
+
+
+def same_decoder(old: Rules, new: Rules) -> bool:
+    return _steps(old["decoder"], "decoders") == _steps(new["decoder"], "decoders")

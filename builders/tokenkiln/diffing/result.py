@@ -1,0 +1,93 @@
+"""What differs between two tokenizers."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from tokenkiln.verification.report import Difference
+
+_MOST_SHOWN = 10
+
+
+class Verdict(StrEnum):
+    IDENTICAL = "identical"
+    COMPATIBLE = "compatible"
+    CANNOT_TELL = "cannot tell"
+    BREAKING = "breaking"
+
+    @property
+    def exit_status(self) -> int:
+        return {Verdict.BREAKING: 1, Verdict.CANNOT_TELL: 3}.get(self, 0)
+
+
+@dataclass(frozen=True)
+class Move:
+    token: str
+    old: int
+    new: int | None  # None if the token is gone.
+
+
+@dataclass(frozen=True)
+class Change:
+    what: str
+    old: Any
+    new: Any
+    breaking: bool
+
+    def __str__(self) -> str:
+        if self.old is None and self.new is None:
+            return self.what
+        return f"{self.what}: {self.old!r:.200} -> {self.new!r:.200}"
+
+
+@dataclass
+class Diff:
+    moved: list[Move] = field(default_factory=list)
+    added: dict[str, int] = field(default_factory=dict)  # Tokens at ids that were free.
+    changes: list[Change] = field(default_factory=list)
+    # Shortest first. `expected` holds the old ids, and `actual` the new.
+    differences: list[Difference] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # What stands in the way of a proof.
+    texts: int = 0  # How many were encoded on both sides.
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.moved or self.differences or any(change.breaking for change in self.changes):
+            return Verdict.BREAKING
+        if self.doubts:
+            return Verdict.CANNOT_TELL
+        return Verdict.COMPATIBLE if self.added or self.changes else Verdict.IDENTICAL
+
+    def facts(self) -> list[str]:
+        """Everything but the verdict and the texts that differ, one line each."""
+        moved = [
+            f"moved: {move.token!r} {move.old} -> {move.new}"
+            if move.new is not None
+            else f"removed: {move.token!r} {move.old}"
+            for move in self.moved
+        ]
+        added = [f"added: {token!r} {i}" for token, i in self.added.items()]
+        lines = [*_first(moved, "moved or removed"), *_first(added, "added")]
+        lines += [f"changed: {change}" for change in self.changes]
+        if self.verdict == Verdict.CANNOT_TELL:
+            lines += [f"doubt: {doubt}" for doubt in self.doubts]
+            lines += [f"no difference was found on {self.texts:,} texts"] * bool(self.texts)
+        return lines
+
+    def __str__(self) -> str:
+        lines = self.facts()
+        for found in self.differences:
+            lines += [
+                f"text: {found.text!r:.300} ({found.note})",
+                f"  old: {found.expected!r:.300} {found.expected_tokens!r:.300}",
+                f"  new: {found.actual!r:.300} {found.actual_tokens!r:.300}",
+            ]
+        return "\n  ".join([self.verdict, *lines])
+
+    def as_data(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, **asdict(self)}
+
+
+def _first(lines: list[str], what: str) -> list[str]:
+    more = len(lines) - _MOST_SHOWN
+    return lines[:_MOST_SHOWN] + [f"... and {more:,} more {what}"] * (more > 0)

@@ -1,0 +1,102 @@
+"""One of the two folders, as far as it can be known without loading it."""
+
+import shutil
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokenkiln.errors import KilnError
+from tokenkiln.folder import MANIFEST, changed_files, read_manifest, read_plan
+from tokenkiln.layout import Plan
+from tokenkiln.render import render
+from tokenkiln.sources import parse_json, read_file, sha256
+from tokenkiln.tokenizer_files import (
+    CARD,
+    MODEL_CONFIG,
+    TOKENIZER_CONFIG,
+    file_names,
+    is_overriding,
+    is_weights,
+    may_be_read,
+    named_in,
+)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Empty if the file is missing or damaged; loading the tokenizer reports that."""
+    with suppress(KilnError):
+        if isinstance(settings := parse_json(read_file(path), str(path)), dict):
+            return settings
+    return {}
+
+
+def code_modules(folder: Path) -> set[str]:
+    """The files that the tokenizer's auto_map names."""
+    classes = read_settings(folder / TOKENIZER_CONFIG).get("auto_map")
+    classes = classes.get("AutoTokenizer") if isinstance(classes, dict) else classes
+    names = classes if isinstance(classes, list) else [classes]
+    return {f"{name.rpartition('.')[0]}.py" for name in names if isinstance(name, str)}
+
+
+class Side:
+    def __init__(self, label: str, folder: Path) -> None:
+        self.label, self.folder = label, folder
+        self.config = read_settings(folder / TOKENIZER_CONFIG)
+        self.modules = code_modules(folder)
+        present = file_names(folder)
+        self.built = self._built_files()
+        self.missing: set[str] = set()  # Data that its code may read, and that is not at hand.
+        if self.built:
+            self.names = self.built | set(filter(is_overriding, present))
+            return
+        named = named_in(folder / name for name in self.modules & present)
+        at_hand = {name for name in named if (folder / name).is_file()}
+        self.names = (set(filter(may_be_read, present)) | at_hand) - {CARD, MANIFEST}
+        self.missing = set(filter(is_weights, named - at_hand))
+
+    def _built_files(self) -> set[str]:
+        """Empty unless a manifest is there and still holds."""
+        with suppress(KilnError):
+            manifest = read_manifest(self.folder)
+            if set(changed_files(self.folder, manifest)) <= {CARD}:
+                return manifest.files.keys() - {CARD}
+        return set()
+
+    def same_files(self, other: "Side") -> bool:
+        return not (self.missing or other.missing) and self._hashes() == other._hashes()
+
+    def _hashes(self) -> dict[str, str]:
+        return {name: sha256((self.folder / name).read_bytes()) for name in self.names}
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """Only if the files are just what this tokenkiln renders, so that the code is its own."""
+        with suppress(KilnError):
+            if self.built:
+                plan = read_plan(self.folder)
+                rendered = {name: sha256(data) for name, data in render(plan).items()}
+                if rendered | {CARD: ""} == self._hashes() | {CARD: ""}:
+                    return plan
+        return None
+
+    @cached_property
+    def placeholders(self) -> set[str]:
+        """Names that only fill unused ids."""
+        with suppress(KilnError):
+            if self.built:
+                plan = self.plan or read_plan(self.folder)
+                return set(plan.names) - {*plan.family.pieces.values(), *plan.layout.added.values()}
+        return set()
+
+    @property
+    def has_unknown_code(self) -> bool:
+        return bool(self.modules) and self.plan is None
+
+    def copy_to(self, target: Path) -> Path:
+        """The model's config has a say in the class, unless the tokenizer is tokenkiln's."""
+        config = {MODEL_CONFIG} & file_names(self.folder) if self.plan is None else set()
+        for name in self.names | config:
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self.folder / name, target / name)
+        return target

@@ -1,0 +1,187 @@
+"""Publish a built tokenizer: inspect the repo, judge the change, commit it and read it back."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from huggingface_hub import get_token
+
+from tokenkiln.errors import InputError
+from tokenkiln.folder import MANIFEST
+from tokenkiln.hub import LOG_IN, HubError, plain_errors
+from tokenkiln.progress import Progress, silent
+from tokenkiln.publishing.bundle import MAIN, Bundle
+from tokenkiln.publishing.remote import Landed, Remote, mismatches
+from tokenkiln.publishing.update import Allow, Update, plan_update
+from tokenkiln.snapshots import Snapshot
+from tokenkiln.sources import sha256
+from tokenkiln.verification.report import Report
+
+_REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_REF = re.compile(r"(?![0-9a-f]{40}$|refs/|.*\.\.)\w[\w.+-]*(/\w[\w.+-]*)*(?<!\.)(?<!\.lock)")
+
+
+@dataclass(frozen=True)
+class Destination:
+    repo: str
+    private: bool = False
+    branch: str = MAIN
+    tag: str | None = None
+    pr: bool = False
+
+    def __post_init__(self) -> None:
+        if not _REPO.fullmatch(self.repo):
+            raise InputError(f"{self.repo!r} is not a Hub repo; write owner/name")
+        for kind, name in (("branch", self.branch), ("tag", self.tag)):
+            if name is not None and not _REF.fullmatch(name):
+                raise InputError(f"{name!r} cannot name a {kind}; use letters, digits and . - _ /")
+        if self.tag and self.pr:
+            raise InputError("a pull request cannot be tagged; pass --tag once it is merged")
+
+    def require_login(self) -> None:
+        with plain_errors(self.repo):
+            if not get_token():
+                raise HubError(f"{self.repo}: not logged in; {LOG_IN}")
+
+
+@dataclass(frozen=True)
+class Published:
+    repo: str
+    update: Update
+    report: Report
+    code_only: bool
+    commit: str | None = None  # None after a dry run.
+    pull_request: str | None = None  # Its address.
+    committed: bool = False  # False if all was there already.
+
+    @property
+    def snippet(self) -> str:
+        """Python that loads just this revision."""
+        trust = ", trust_remote_code=True" * self.code_only
+        return f'AutoTokenizer.from_pretrained("{self.repo}", revision="{self.commit}"{trust})'
+
+    @property
+    def outcome(self) -> str:
+        if self.commit is None:
+            return "Nothing was written."
+        where = self.pull_request or self.repo
+        done = f"Published to {where}" if self.committed else f"Already in {where}"
+        return f"{done}, and read back. Load it with:\n  {self.snippet}"
+
+
+class Publication:
+    """A verified bundle and the plan for one repo. Making one writes nothing."""
+
+    def __init__(
+        self, bundle: Bundle, report: Report, to: Destination, allow: Allow, progress: Progress
+    ) -> None:
+        self.bundle, self.report = bundle.addressed_to(to.repo, to.branch), report
+        self.to, self.allow, self.progress = to, allow, progress
+        self.remote = Remote(to.repo)
+        with plain_errors(to.repo):
+            self._inspect()
+
+    def _inspect(self) -> None:
+        to = self.to
+        self.progress(f"inspecting {to.repo}")
+        refs = self.remote.refs()
+        self.branches, tags = refs or ({MAIN}, set())
+        start = to.branch if to.branch in self.branches else MAIN
+        self.parent = Snapshot.at(to.repo, start) if refs else None
+        with tempfile.TemporaryDirectory() as empty:
+            there = self.parent.tokenizer_folder() if self.parent else Path(empty)
+            names = self.parent.files if self.parent else {}
+            target = f"{to.repo}@{to.branch}"
+            update = plan_update(self.bundle, target, there, names, self.allow, self.progress)
+        self.update = update
+        if self.parent is None:
+            kind = "a private" if to.private else "a new"
+            update.notes.append(f"create {kind} repo: it is missing, or hidden from this login")
+        elif to.private and not self.parent.private:
+            update.refusals.append("the repo is public; make it private first, or drop --private")
+        if to.branch in tags or to.tag in {*self.branches, to.branch}:
+            update.refusals.append("a branch and a tag would share a name; choose another")
+        elif to.branch not in self.branches:
+            update.notes.append(f"create the branch {to.branch} from {MAIN}")
+        if to.pr:
+            update.notes.append("propose it in a pull request")
+        if to.tag in tags and self.parent:
+            tagged = Snapshot.at(to.repo, to.tag).commit
+            if tagged != self.parent.commit or not update.is_empty:
+                update.refusals.append(f"the tag {to.tag} points at {tagged}; choose another")
+        elif to.tag:
+            update.notes.append(f"tag it {to.tag}")
+
+    def planned(self) -> Published:
+        return Published(self.to.repo, self.update, self.report, self.bundle.code_only)
+
+    def carry_out(self) -> Published:
+        to = self.to
+        self.update.raise_if_refused()
+        with plain_errors(to.repo):
+            if self.parent is None:
+                self._create_repo()
+            assert self.parent
+            if to.branch not in self.branches:
+                self.remote.create_branch(to.branch, self.parent.commit)
+            landed, committed = self._land(self.parent.commit)
+            self.progress(f"reading {to.repo} back")
+            if wrong := mismatches(Snapshot.at(to.repo, landed.commit), self.update):
+                raise HubError(
+                    f"{to.repo}: commit {landed.commit} does not hold what was sent: "
+                    f"{', '.join(wrong)}. Check the repo's .gitignore, and publish again"
+                )
+            if to.tag:
+                self.remote.create_tag(to.tag, landed.commit)
+        return replace(
+            self.planned(),
+            commit=landed.commit,
+            pull_request=landed.pull_request,
+            committed=committed,
+        )
+
+    def _create_repo(self) -> None:
+        notes = self.update.notes
+        self.remote.create(self.to.private)
+        self._inspect()  # Someone else may have made it meanwhile, and filled it.
+        if self.parent is None:
+            raise HubError(f"{self.to.repo}: the token cannot see the repo; use one with access")
+        self.update.notes = notes
+        self.update.raise_if_refused()
+
+    def _land(self, parent: str) -> tuple[Landed, bool]:
+        to, update = self.to, self.update
+        if update.is_empty:
+            return Landed(parent), False
+        digest = sha256(update.files[MANIFEST])[:12]
+        title = f"Publish the tokenizer {self.bundle.name} ({digest}) to {to.branch}"
+        if to.pr and (proposed := self.remote.open_pull_request(title, update)):
+            return proposed, False
+        self.progress(f"committing to {to.repo}")
+        return self.remote.commit(update, title, to.branch, parent, to.pr), True
+
+
+def publish(
+    folder: str | Path,
+    repo: str,
+    *,
+    private: bool = False,
+    revision: str = MAIN,
+    tag: str | None = None,
+    pr: bool = False,
+    dry_run: bool = False,
+    allow: Allow | None = None,
+    runtimes: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Published:
+    """Raises RefusedError, in a dry run too, if the change could do harm that is not allowed."""
+    to = Destination(repo, private, revision, tag, pr)
+    bundle = Bundle.read(Path(folder))
+    if not dry_run:
+        to.require_login()
+    report = bundle.verify(runtimes, progress)
+    publication = Publication(bundle, report, to, allow or Allow(), progress)
+    publication.update.raise_if_refused()
+    return publication.planned() if dry_run else publication.carry_out()

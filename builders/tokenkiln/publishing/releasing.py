@@ -1,0 +1,168 @@
+"""Build, verify and publish a set of specs: all of them, or none."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import indent
+
+from tokenkiln.building import build
+from tokenkiln.errors import InputError, KilnError
+from tokenkiln.inputs import load_spec
+from tokenkiln.progress import Progress, silent
+from tokenkiln.publishing.bundle import Bundle
+from tokenkiln.publishing.publication import Destination, Publication, Published
+from tokenkiln.publishing.update import Allow
+from tokenkiln.runtime_names import RUNTIMES, choose_runtimes
+from tokenkiln.templating import cell
+from tokenkiln.verification.report import Report, worst
+
+_OIDC_RESOURCE = "HF_OIDC_RESOURCE"
+
+
+@dataclass
+class Entry:
+    """One spec's part in a release."""
+
+    spec: Path
+    repo: str | None = None
+    report: Report | None = None
+    published: Published | None = None  # With no commit, it is only the plan.
+    error: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.error and not (self.published and self.published.update.refusals)
+
+    @property
+    def details(self) -> str:
+        lines = []
+        if self.report:
+            for name in dict.fromkeys(check.runtime for check in self.report.checks):
+                checks = [check for check in self.report.checks if check.runtime == name]
+                version = self.report.versions.get(name)
+                lines.append(f"{name}{f' ({version})' if version else ''}: {worst(checks)}")
+        if self.published:
+            lines.append(str(self.published.update))
+            lines += [self.published.outcome] * bool(self.published.commit)
+        if self.error:
+            lines.append(f"error: {self.error}")
+        elif not self.repo:
+            lines.append("It names no repo, so it is not published.")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Release:
+    entries: list[Entry]
+
+    @property
+    def passed(self) -> bool:
+        return all(entry.passed for entry in self.entries)
+
+    @property
+    def outcome(self) -> str:
+        passed = sum(entry.passed for entry in self.entries)
+        on_hub = sum(bool(entry.published and entry.published.commit) for entry in self.entries)
+        counts = f"{passed} of {len(self.entries)} passed; {on_hub or 'nothing'} published."
+        return counts + " Run it again to finish the rest." * (on_hub > 0 and not self.passed)
+
+    def __str__(self) -> str:
+        parts = [f"{entry.spec}\n{indent(entry.details, '  ')}" for entry in self.entries]
+        return "\n\n".join([*parts, self.outcome])
+
+    def as_markdown(self) -> str:
+        """Indented blocks, in which no token's text can become markup."""
+        parts = ["## Tokenizers", self.outcome]
+        for entry in self.entries:
+            state = "passed" if entry.passed else "failed"
+            parts += [f"### {cell(entry.spec.as_posix())}: {state}", indent(entry.details, " " * 4)]
+        return "\n\n".join(parts) + "\n"
+
+
+def release(
+    *specs: str | Path,
+    tag: str | None = None,
+    private: bool = False,
+    dry_run: bool = False,
+    verify_only: bool = False,
+    trusted_publishing: bool = False,
+    allow: Allow | None = None,
+    runtimes: Sequence[str] = tuple(RUNTIMES),
+    progress: Progress = silent,
+) -> Release:
+    """`specs` are files, or folders of .toml files. A failure is in the result, not raised."""
+    choose_runtimes(runtimes)
+    result = Release([Entry(path) for path in _spec_files(specs)])
+    writing = not (dry_run or verify_only)
+    destinations: dict[Path, Destination] = {}
+
+    @contextmanager
+    def step(entry: Entry) -> Iterator[None]:
+        try:
+            with _token_for(entry.repo if trusted_publishing else None):
+                yield
+        except KilnError as error:
+            entry.error = str(error)
+
+    for entry in result.entries:  # What is quick to find comes before the long work.
+        with step(entry):
+            entry.repo = load_spec(entry.spec)[0].repo
+        if entry.repo:
+            with step(entry):
+                if entry.repo.lower() in (to.repo.lower() for to in destinations.values()):
+                    raise InputError(f"another spec names {entry.repo} too; give each its own repo")
+                destinations[entry.spec] = Destination(entry.repo, private, tag=tag)
+                if writing:
+                    destinations[entry.spec].require_login()
+    if not result.passed:
+        return result
+
+    ready = []
+    for entry in result.entries:
+
+        def about(doing: str, entry: Entry = entry) -> None:
+            progress(f"{entry.spec.name}: {doing}")
+
+        with step(entry), tempfile.TemporaryDirectory() as scratch:
+            bundle = Bundle.read(build(entry.spec, scratch, verify=False, progress=about).folder)
+            entry.report = bundle.verify(runtimes, about)
+            if (to := destinations.get(entry.spec)) and not verify_only:
+                publication = Publication(bundle, entry.report, to, allow or Allow(), about)
+                entry.published = publication.planned()
+                ready.append((entry, publication))
+    for entry, publication in ready:
+        if writing and result.passed:
+            with step(entry):
+                entry.published = publication.carry_out()
+    return result
+
+
+def _spec_files(given: Sequence[str | Path]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for path in map(Path, given):
+        inside = sorted(file for file in path.glob("*.toml") if file.name != "pyproject.toml")
+        if not (inside or path.is_file()):
+            raise InputError(f"{path} is neither a spec nor a folder with .toml specs in it")
+        found |= {file.resolve(): file for file in inside or [path]}
+    if not found:
+        raise InputError("give at least one spec, or a folder of them")
+    return list(found.values())
+
+
+@contextmanager
+def _token_for(repo: str | None) -> Iterator[None]:
+    """A trusted publisher's token is for one repo, which the client reads from the environment."""
+    if repo is None:
+        yield
+        return
+    before = os.environ.get(_OIDC_RESOURCE)
+    os.environ[_OIDC_RESOURCE] = repo
+    try:
+        yield
+    finally:
+        del os.environ[_OIDC_RESOURCE]
+        if before is not None:
+            os.environ[_OIDC_RESOURCE] = before

@@ -1,0 +1,112 @@
+"""The only code that writes to the Hub. Every write is safe to repeat after a lost reply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+from tokenkiln.hub import HubError, retried, status_of
+from tokenkiln.publishing.update import Update
+from tokenkiln.snapshots import Snapshot
+
+_PARENT_IS_NOT_THE_HEAD = (409, 412)
+
+
+@dataclass(frozen=True)
+class Landed:
+    commit: str
+    pull_request: str | None = None  # Its address.
+
+
+def mismatches(snapshot: Snapshot, update: Update) -> list[str]:
+    """The files that are not as the update leaves them, by their downloaded bytes."""
+    return [name for name in update.delete if name in snapshot.files] + [
+        name
+        for name, data in update.files.items()
+        if name not in snapshot.files or snapshot.download(name).read_bytes() != data
+    ]
+
+
+class Remote:
+    def __init__(self, repo: str) -> None:
+        self.repo, self.api = repo, HfApi()
+
+    def refs(self) -> tuple[set[str], set[str]] | None:
+        """The branches and the tags; None if the repo is missing, or hidden from this token."""
+        try:
+            refs = retried(partial(self.api.list_repo_refs, self.repo))
+        except GatedRepoError:
+            raise
+        except RepositoryNotFoundError:
+            return None
+        return {ref.name for ref in refs.branches}, {ref.name for ref in refs.tags}
+
+    def create(self, private: bool) -> None:
+        # None leaves it to the owner's own default, which may be private.
+        retried(partial(self.api.create_repo, self.repo, private=private or None, exist_ok=True))
+
+    def create_branch(self, branch: str, start: str) -> None:
+        create = partial(self.api.create_branch, self.repo, exist_ok=True)
+        retried(lambda: create(branch=branch, revision=start))
+
+    def create_tag(self, tag: str, commit: str) -> None:
+        retried(partial(self.api.create_tag, self.repo, tag=tag, revision=commit, exist_ok=True))
+        # exist_ok also passes over a tag on another commit.
+        if (found := Snapshot.at(self.repo, tag).commit) != commit:
+            raise HubError(
+                f"{self.repo}: the tokenizer is published as {commit}, but the tag {tag} points at "
+                f"{found}; choose another tag"
+            )
+
+    def open_pull_request(self, title: str, update: Update) -> Landed | None:
+        """One that proposes this update already."""
+        ask = partial(
+            self.api.get_repo_discussions, discussion_type="pull_request", discussion_status="open"
+        )
+        for request in retried(lambda: list(ask(self.repo))):
+            if request.title == title:
+                snapshot = Snapshot.at(self.repo, request.git_reference)
+                if not mismatches(snapshot, update):
+                    return Landed(snapshot.commit, request.url)
+        return None
+
+    def _on_branch(self, branch: str, parent: str, update: Update) -> Landed | None:
+        head = Snapshot.at(self.repo, branch)
+        return None if head.commit == parent or mismatches(head, update) else Landed(head.commit)
+
+    def commit(self, update: Update, title: str, branch: str, parent: str, pr: bool) -> Landed:
+        already: Callable[[], Landed | None] = (
+            partial(self.open_pull_request, title, update)
+            if pr
+            else partial(self._on_branch, branch, parent, update)
+        )
+        attempts = count()
+
+        def attempt() -> Landed:
+            if next(attempts) and (landed := already()):
+                return landed
+            additions = [CommitOperationAdd(name, data) for name, data in update.writes.items()]
+            made = self.api.create_commit(
+                self.repo,
+                [*additions, *map(CommitOperationDelete, update.delete)],
+                commit_message=title,
+                revision=branch,
+                parent_commit=parent,
+                create_pr=pr,
+            )
+            return Landed(made.oid, made.pr_url)
+
+        try:
+            return retried(attempt)
+        except Exception as error:
+            if status_of(error) not in _PARENT_IS_NOT_THE_HEAD:
+                raise
+        if landed := already():  # An earlier attempt arrived late.
+            return landed
+        raise HubError(
+            f"{self.repo}: the branch {branch} moved after it was inspected, so nothing was "
+            "committed; run this again"
+        )

@@ -1,0 +1,163 @@
+"""What putting a tokenizer among other files would change, and whether that may be done."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tokenkiln.diffing.result import Diff, Verdict
+from tokenkiln.diffing.run import compare
+from tokenkiln.diffing.side import Side, code_modules
+from tokenkiln.errors import KilnError
+from tokenkiln.folder import MANIFEST, changed_files, read_manifest
+from tokenkiln.progress import Progress
+from tokenkiln.publishing.bundle import Bundle, is_rendered
+from tokenkiln.sources import parse_json, read_file
+from tokenkiln.tokenizer_files import (
+    CARD,
+    MODEL_CONFIG,
+    TOKENIZER_CONFIG,
+    is_overriding,
+    is_tokenizer_part,
+)
+
+_TEXT_MODELS = ("text_config", "llm_config", "language_config", "decoder")
+
+
+@dataclass(frozen=True)
+class Allow:
+    """What is meant, and so is not refused."""
+
+    breaking: bool = False  # Covers `unproven` too.
+    unproven: bool = False
+    oversize: bool = False  # Ids past the model's vocab_size.
+    remote_code: bool = False  # Run the code of the tokenizer that is there, to compare.
+
+
+@dataclass
+class Update:
+    target: str
+    files: dict[str, bytes]  # Every file of the tokenizer, as it should be afterwards.
+    add: list[str] = field(default_factory=list)
+    replace: list[str] = field(default_factory=list)
+    delete: dict[str, str] = field(default_factory=dict)  # With the reason.
+    keep: dict[str, str] = field(default_factory=dict)  # Those that one might expect to go.
+    rebuildable: set[str] = field(default_factory=set)  # Just as an earlier build left them.
+    diff: Diff | None = None  # None if no tokenizer is there.
+    notes: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+
+    @property
+    def writes(self) -> dict[str, bytes]:
+        return {name: self.files[name] for name in [*self.add, *self.replace]}
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.add or self.replace or self.delete)
+
+    def raise_if_refused(self) -> None:
+        if self.refusals:
+            raise RefusedError(self)
+
+    def __str__(self) -> str:
+        lines = [
+            *self.notes,
+            *f"tokenizer: {self.diff or 'there is none yet'}".splitlines(),
+            *(f"add      {name}" for name in self.add),
+            *(f"replace  {name}" for name in self.replace),
+            *(f"delete   {name} ({why})" for name, why in self.delete.items()),
+            *(f"keep     {name} ({why})" for name, why in self.keep.items()),
+            *["no file changes"] * self.is_empty,
+            *(f"refused: {refusal}" for refusal in self.refusals),
+        ]
+        return "\n  ".join([f"Plan for {self.target}", *lines])
+
+
+class RefusedError(KilnError):
+    """Nothing was written, because it could do harm."""
+
+    def __init__(self, update: Update) -> None:
+        super().__init__(update)
+        self.update = update
+
+    def __str__(self) -> str:
+        return f"nothing was written.\n{self.update}"
+
+
+def plan_update(
+    bundle: Bundle,
+    target: str,
+    there: Path,
+    names: Collection[str],
+    allow: Allow,
+    progress: Progress,
+) -> Update:
+    """`names` are the target's files, and the folder `there` has those that a tokenizer reads."""
+    update = _file_changes(bundle, target, there, names)
+    if any(map(is_tokenizer_part, names)):
+        with bundle.on_disk() as new:
+            update.diff = compare(Side("old", there), Side("new", new), allow.remote_code, progress)
+    verdict = update.diff.verdict if update.diff else None
+    if verdict == Verdict.BREAKING and not allow.breaking:
+        update.refusals.append(
+            "this breaks models that use the tokenizer there; if it is meant, pass --allow-breaking"
+        )
+    if verdict == Verdict.CANNOT_TELL and not (allow.breaking or allow.unproven):
+        update.refusals.append(
+            "the ids may differ from those of the tokenizer there; to go on, pass --allow-unproven"
+        )
+    if MODEL_CONFIG in names and verdict != Verdict.IDENTICAL and not allow.oversize:
+        update.refusals += _misfits(bundle.size, there / MODEL_CONFIG)
+    return update
+
+
+def _file_changes(bundle: Bundle, target: str, there: Path, names: Collection[str]) -> Update:
+    def holds(name: str, data: bytes | None) -> bool:
+        return (there / name).is_file() and (there / name).read_bytes() == data
+
+    listed: set[str] = set()
+    intact: set[str] = set()
+    with suppress(KilnError):  # Without a readable manifest, nothing there is ours.
+        earlier = read_manifest(there)
+        listed = set(filter(is_rendered, earlier.files))
+        intact = {MANIFEST, *listed} - set(changed_files(there, earlier))
+    own_card = CARD in names and CARD not in intact and not holds(CARD, bundle.content.get(CARD))
+    update = Update(target, (bundle.without_card() if own_card else bundle).files)
+    update.rebuildable = intact
+    if own_card:
+        update.keep[CARD] = "the author's own"
+
+    replaceable = {MANIFEST, TOKENIZER_CONFIG, *listed, *code_modules(there)}
+    saved_by_shipped_class = "kiln_base.py" in names  # save_pretrained writes no manifest.
+    for name, data in update.files.items():
+        if name not in names:
+            update.add.append(name)
+        elif not holds(name, data):
+            update.replace.append(name)
+            if not (name in replaceable or is_overriding(name) or saved_by_shipped_class):
+                update.refusals.append(f"{name} there is no part of a tokenizer; rename it first")
+    for name in sorted(set(names) - update.files.keys() - update.keep.keys()):
+        if name in intact:
+            update.delete[name] = "from the earlier build"
+        elif is_overriding(name):
+            update.delete[name] = "it would override the new tokenizer"
+        elif name in listed or is_tokenizer_part(name):
+            update.keep[name] = "the new tokenizer does not read it"
+    return update
+
+
+def _misfits(size: int, config_file: Path) -> list[str]:
+    try:
+        config = parse_json(read_file(config_file), MODEL_CONFIG)
+    except KilnError:
+        return [f"{MODEL_CONFIG} there cannot be read; mend it, or pass --allow-oversize"]
+    # A model of several parts keeps the text model's size one level down.
+    parts = [config.get(key) for key in _TEXT_MODELS] if isinstance(config, dict) else []
+    sizes = [part.get("vocab_size") for part in (*parts, config) if isinstance(part, dict)]
+    limit = next((found for found in sizes if isinstance(found, int)), size)
+    if size <= limit:
+        return []
+    return [
+        f"the tokenizer has {size:,} ids, and {MODEL_CONFIG} has vocab_size {limit:,}; resize the "
+        "model's embedding first, or pass --allow-oversize"
+    ]
