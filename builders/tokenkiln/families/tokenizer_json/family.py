@@ -13,7 +13,7 @@ from tokenkiln.families.tokenizer_json.native import Tokenizers
 from tokenkiln.families.tokenizer_json.reading import FLAGS, read_stated
 from tokenkiln.sources import json_bytes
 from tokenkiln.spec import Spec
-from tokenkiln_templates.code.kiln_json import JsonEngine, placed_model
+from tokenkiln_templates.code.kiln_json import JsonEngine, model_pieces, placed_model
 from tokenkiln_templates.code.kiln_layout import Layout
 
 # Slots that a model's makers left for later: [unused1], <extra_id_0>, <|reserved_7|>.
@@ -73,13 +73,13 @@ class TokenizerJsonFamily(Family):
         return [text for text, form in forms.items() if count[form] == 1 and _same_word(text, form)]
 
     def fit(self, layout: Layout, roles: dict[str, int]) -> None:
-        spec = self.spec
-        ordinary = {*self.inherited().ordinary, *(token.text for token in spec.add_tokens)}
-        ordinary -= {
-            token.text for token in [*spec.special.by_role().values(), *spec.special.extra]
-        }
+        spec, inherited = self.spec, self.inherited()
+        special = [*spec.special.by_role().values(), *spec.special.extra]
+        ordinary = {*inherited.ordinary, *(token.text for token in spec.add_tokens)}
+        ordinary -= {*inherited.special, *(token.text for token in special)}
         hidden = [i for i, text in layout.added.items() if text not in ordinary]
         self.options["hidden"] = [] if spec.special.match else hidden
+        self._check_inside(layout, inherited)
         if (decoder := self.stated["decoder"] or {}).get("type") == "ByteLevel":
             new = replace(
                 layout, added={i: t for i, t in layout.added.items() if t not in self.added}
@@ -88,6 +88,22 @@ class TokenizerJsonFamily(Family):
             if respelling := byte_level.decoders(new)[:-1]:
                 decoder = {"type": "Sequence", "decoders": [*respelling, decoder]}
                 self.options["stages"] = {"decoder": decoder}
+
+    def _check_inside(self, layout: Layout, inherited: Inherited) -> None:
+        """An added token before a gap must enter the model, which may then match it anywhere."""
+        model = self.stated["model"]
+        if model["type"] == "BPE" and not model.get("ignore_merges"):
+            return
+        entering = {*layout.added.values()} - {*model_pieces(model).values()}
+        last_gap = max({*range(layout.size)} - layout.added.keys(), default=0)
+        for i, text in layout.added.items():
+            flags = inherited.flags.get(text, {})
+            respelt = self.normalizer and text.isalnum() and not flags.get("normalized")
+            if i < last_gap and text in entering and (flags.get("single_word") or respelt):
+                raise InputError(
+                    f"{self.origin}: with unused ids after {text!r}, the model would find it in "
+                    "texts where it is not found now; leave out size, size_multiple and any gap"
+                )
 
     def pipeline(self, layout: Layout, names: list[str]) -> Json:
         stated = self.stated
