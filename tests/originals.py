@@ -1,4 +1,4 @@
-"""Small tokenizer.json files, one for each kind of model, with the pipelines that real ones have."""
+"""Small tokenizer.json files, one for each kind of model, with lifelike pipelines."""
 
 import json
 

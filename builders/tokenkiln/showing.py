@@ -22,7 +22,9 @@ def show_text(viewed: Viewed, text: str, console: Console) -> None:
         return
     for line in _lines(viewed, ids, console.width):
         console.print(line, soft_wrap=True)
-    console.print(Text(f"{len(ids):,} tokens for {len(text.encode()):,} bytes", "dim"))
+    console.print(
+        Text(f"{len(ids):,} tokens for {len(text.encode()):,} bytes", "dim"), soft_wrap=True
+    )
 
 
 def _lines(viewed: Viewed, ids: list[int], width: int) -> Iterator[Text]:

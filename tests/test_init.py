@@ -1,0 +1,111 @@
+import json
+import tomllib
+
+import pytest
+from originals import like_bert, save
+from samples import ranks_file, write
+
+import tokenkiln
+from tokenkiln import InputError, Options
+from tokenkiln.inputs import load_plan
+from tokenkiln.presets import preset_names
+from tokenkiln.recognise import spec_data_of
+from tokenkiln.starting import init, spec_schema
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_a_preset_is_written_as_it_is(name):
+    assert load_plan(init(preset=name)).spec == tokenkiln.preset(name)
+
+
+def test_the_command_sets_keys_and_keeps_comments(kiln, tmp_path):
+    changes = ["vocabulary.k=3", "vocabulary.stride=1", "special.extra=[{text='<a>', id=99}]"]
+    done = kiln("init", "--preset", "kmer", "-o", "3 mer.toml", *(f"--set={c}" for c in changes))
+    assert "tokenkiln build '3 mer.toml' -o '3 mer'" in done.stdout
+    text, plan = (tmp_path / "3 mer.toml").read_text(), load_plan("3 mer.toml")
+    assert "k = 3  # " in text
+    assert len(text.splitlines()) <= 15
+    assert (plan.spec.name, plan.spec.vocabulary.stride, plan.names[99]) == ("3-mer", 1, "<a>")
+    assert not plan.spec.example  # They were for k = 6.
+
+
+def test_a_vocabulary_is_named_relative_to_the_spec(tmp_path):
+    write(tmp_path / 'mots "é".txt', "[UNK]\na\n")
+    spec = init('mots "é".txt', output="specs/mine.toml")
+    assert tomllib.loads(spec.read_text("utf-8"))["vocabulary"]["file"] == '../mots "é".txt'
+    assert load_plan(spec).names == ["[UNK]", "a"]
+
+
+def test_every_suggestion_works_when_uncommented(tmp_path):
+    spec = init(str(save(like_bert(), tmp_path / "bert")))
+    spec.write_text(spec.read_text().replace("\n# ", "\n"))
+    plan = load_plan(spec)
+    assert (plan.names[plan.roles["pad"]], plan.layout.size % 64) == ("<pad>", 0)
+
+
+def test_nothing_is_overwritten(tmp_path):
+    mine = [write(tmp_path / name, "mine") for name in ("dna.toml", "tokenkiln.schema.json")]
+    with pytest.raises(InputError, match="exists already"):
+        init(preset="dna")
+    init(preset="rna")
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+
+
+def test_a_spec_that_cannot_be_built_is_not_written(tmp_path):
+    ranks = write(tmp_path / "ranks", ranks_file())
+    with pytest.raises(InputError, match="need a pattern"):
+        init("ranks")
+    with pytest.raises(InputError, match="did you mean stride"):
+        init(preset="kmer", options=Options(values={"vocabulary.strid": 1}))
+    assert list(tmp_path.iterdir()) == [ranks]
+    assert load_plan(init("ranks", options=Options(pattern="gpt2"))).family.stated == "gpt2"
+
+
+def test_editors_find_the_schema(tmp_path):
+    directive = init(preset="dna", output="specs/a.toml").read_text().splitlines()[0]
+    schema = tmp_path / "specs" / directive.removeprefix("#:schema ")
+    assert json.loads(schema.read_bytes()) == spec_schema()
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [
+        'a\nx=1\nname="\n[special]\n[vocabulary]\n',
+        "[PAD]\n[UNK]\nsize=\n=\n#\n",
+        "that 100\nwith 90\n",
+        '{\n"\na\n:\n}\n',
+        "[\n'\n]\n",
+        "#\n##\n##a\n",
+        '{"name": 0, "model": 1, "vocabulary": 2, "tokenkiln_format": 3}',
+    ],
+)
+def test_a_token_list_is_not_taken_for_something_else(tokens, tmp_path):
+    data, bare = spec_data_of(tokens.encode(), tmp_path / "v", "v")
+    assert (data["vocabulary"]["kind"], bare) == ("list", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name = mine\nvocabulary.kind = bytes\n", "not valid TOML"),
+        ("name=mine\n[vocabulary\nkind=bytes\n", "not valid TOML"),
+        ("name: mine\nvocabulary:\n  kind: bytes\n", "not valid TOML"),
+        ("name = “mine”\n", "not valid TOML"),
+        ('Nmae = "mine"\n', "not a valid spec"),
+        ("# name = 'mine'\n# [vocabulary]\n", "not a valid spec"),
+        ('{\n  "versi', "not valid JSON"),
+        ("{'a': 0, 'b': 1}", "not valid JSON"),
+        ("['a', 'b']", "not valid JSON"),
+        ("\n\nIQ== 0\n", "cut short"),
+        ("#version: 0.2\nĠ t\n", "BPE merges"),
+        ("<unk>\t0\n<s>\t0\n▁t\t-3.5\n", "sentencepiece .model"),
+    ],
+)
+def test_a_broken_file_is_not_taken_for_a_token_list(text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        load_plan(write(tmp_path / "file", text), Options(values={}))
