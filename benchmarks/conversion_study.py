@@ -53,7 +53,7 @@ def _code() -> list[str]:
 
 
 def _natural(rng: random.Random, count: int, half: int) -> list[str]:
-    """Lines of Python's manual and source. Training takes one half of them, and trials the other."""
+    """Lines of Python's manual and source. Half are for training, and half for trials."""
     return [
         line for lines in (_prose(), _code()) for line in rng.choices(lines[half::2], k=count // 2)
     ]

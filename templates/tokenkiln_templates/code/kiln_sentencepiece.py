@@ -50,6 +50,13 @@ class SentencePieceEngine(Engine):
         return ids
 
     def normalize(self, text: str) -> str:
+        return self._disguise(self._apply_rules(text))
+
+    def _disguise(self, text: str) -> str:
+        """Unknown text that spells a name such as "<s>" becomes other unknown text."""
+        return re.sub(self.options["disguised"], str(self.options["inert"]), text)
+
+    def _apply_rules(self, text: str) -> str:
         """The ends of the text are left for later, so that each part around a token has its own."""
         options = self.options
         if options["suffix"] or not text:
@@ -121,7 +128,8 @@ class SentencePieceEngine(Engine):
 
         def encode_words(words: list[str]) -> Iterable[Iterable[int]]:
             if guarded.search("".join(words)):
-                return [[t.id for part in cut(word) for t in tokenize(part)] for word in words]
+                split = map(cut, map(self._disguise, words))
+                return [[t.id for part in parts for t in tokenize(part)] for parts in split]
             return (map(id_of, tokenize(word)) for word in words)
 
         def prepared(text: str) -> str:

@@ -20,6 +20,10 @@ class Doubt:
     exhaustive: bool = False  # If so, the conversion is exact unless one of `texts` differs.
 
 
+def exposed(name: str) -> Doubt:
+    return Doubt(f"{name!r} is not a piece, and nothing keeps text from matching it", [name])
+
+
 @dataclass
 class Conversion:
     """A model, and the cuts that it needs made beforehand."""

@@ -4,16 +4,16 @@ from functools import cached_property
 
 from tokenkiln.errors import InputError
 from tokenkiln.families.base import Family, Inherited, Native
-from tokenkiln.families.listed.regexes import longest_of
+from tokenkiln.families.listed.regexes import NOTHING, longest_of
 from tokenkiln.families.sentencepiece.bpe import convert_bpe
 from tokenkiln.families.sentencepiece.decoding import Decoding, plan_decoding
-from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, resolve
+from tokenkiln.families.sentencepiece.doubts import Conversion, exposed, resolve
 from tokenkiln.families.sentencepiece.model import Piece, read_model
 from tokenkiln.families.sentencepiece.native import SentencePieceNative
 from tokenkiln.families.sentencepiece.unigram import Guards, convert_unigram, find_guards
 from tokenkiln.families.sentencepiece.whitespace import markers_for, prepare, word_pattern
 from tokenkiln.families.sentencepiece.words import convert_words
-from tokenkiln.families.stages import Json, pipeline
+from tokenkiln.families.stages import Json, pipeline, replace
 from tokenkiln.spec import Spec
 from tokenkiln.spec.model import SentencePieceVocabulary
 from tokenkiln_templates.code.kiln_layout import Layout
@@ -58,12 +58,18 @@ class SentencePieceFamily(Family):
         if self.model.kind == "unigram":
             self.guards = find_guards(self.model, layout.names(self.pieces))
         self.decoding = plan_decoding(self.model, list(layout.added.values()), self.origin)
-        self.options |= {"guarded": longest_of(self.guards.cut_names), "cuts": self.guards.cuts}
-        self.options |= self.decoding.options()
+        self.options |= {
+            "guarded": longest_of(self.guards.names),
+            "cuts": self.guards.cuts or NOTHING,
+            "disguised": longest_of(self.guards.disguised),
+            **self.decoding.options(),
+        }
 
     def pipeline(self, layout: Layout, names: list[str]) -> Json:
         model, native = self.model, self.native()
         preparation, conversion = prepare(model), self._convert(layout, names)
+        if self.guards.disguised:
+            preparation.normalizers += [replace(self.options["disguised"], self.options["inert"])]
         stages = pipeline(
             conversion.model,
             normalizers=preparation.normalizers,
@@ -82,13 +88,11 @@ class SentencePieceFamily(Family):
         unknown_ids = (i for i, p in enumerate(model.proto.pieces) if p.type == Piece.UNKNOWN)
         unknown = next(map(layout.id_of, unknown_ids), None)
         if model.kind == "unigram":
-            exposed = self._reachable(self.guards.exposed, layout)
-            return convert_unigram(model, names, unknown, self.guards, exposed)
+            reachable = self._reachable(self.guards.exposed, layout)
+            return convert_unigram(model, names, unknown, self.guards, reachable)
         conversion = (convert_words if model.kind == "word" else convert_bpe)(model, names, unknown)
         lone = [name for name in names if len(name) == 1 and name not in model.real]
-        for char in self._reachable(lone, layout):
-            cause = f"{char!r} is in the vocabulary but is not a piece, and text would match it"
-            conversion.doubts.append(Doubt(cause, [char]))
+        conversion.doubts += map(exposed, self._reachable(lone, layout))
         return conversion
 
     def _reachable(self, names: list[str], layout: Layout) -> list[str]:

@@ -4,13 +4,13 @@ tokenizers matches every entry of the vocabulary in text, while sentencepiece ma
 byte or unused piece, and knows nothing of the folder's special tokens and placeholders.
 """
 
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tokenkiln.families.listed.regexes import members
-from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
+from tokenkiln.families.sentencepiece.doubts import Conversion, exposed
 from tokenkiln.families.sentencepiece.model import Model
 from tokenkiln.families.stages import escape, split
 
@@ -23,9 +23,12 @@ _STEPS = sorted(range(-16, 17), key=abs)
 class Guards:
     """How each name that is no real piece is kept from matching."""
 
-    cuts: str = ""  # A regex. The text is cut where it matches, and the match is dropped.
-    cut_names: list[str] = field(default_factory=list)
-    outbid: dict[str, float] = field(default_factory=dict)  # Scores that always lose.
+    names: list[str] = field(default_factory=list)  # Those that `cuts` or `disguised` stop.
+    cuts: str = ""  # A regex for places between characters.
+    # Unknown text that the normalizer replaces with other unknown text. A cut would make two
+    # unknown tokens of one.
+    disguised: set[str] = field(default_factory=set)
+    lift: int = 0  # Added to scores for each character. It changes no choice between splits.
     exposed: list[str] = field(default_factory=list)
 
 
@@ -43,37 +46,42 @@ def find_guards(model: Model, names: list[str]) -> Guards:
     guards, cuts, scores, floor = Guards(), set(), piece_scores(model), lowest_score(model)
     text = "\0".join(model.real)
     in_pieces, joined = set(text) - {"\0"}, set(pairwise(text))
-    # The unknown token scores below the lowest entry. That matters only where it has a rival.
-    floor_matters = not in_pieces <= model.real
 
     def ways_to_cut(name: str) -> Iterator[str]:
         for a, b in pairwise(name):
             if (a, b) not in joined and (model.byte_fallback or a in scores or b in scores):
                 yield f"(?<={escape(a)})(?={escape(b)})"
-        for a, b in pairwise(name):
-            if a not in in_pieces and b not in in_pieces:  # One unknown token, however long.
-                yield f"(?<={escape(a)}){escape(b)}[^{members(in_pieces)}]*"
 
     for name in names:
         if name in model.real or (" " in name and model.space != " "):
             continue
-        losing = _best_split(name, scores) - 1
-        if losing >= floor or (losing > -float("inf") and not floor_matters):
-            guards.outbid[name] = losing
-        elif ways := list(ways_to_cut(name)):
-            guards.cut_names.append(name)
+        # It gets the lowest score, and no lower: the unknown token's is counted from that.
+        shortfall = floor + 1 - _best_split(name, scores)
+        if shortfall <= 0:
+            continue
+        if ways := list(ways_to_cut(name)):
+            guards.names.append(name)
             cuts.add(next((way for way in ways if way in cuts), ways[0]))
+        elif shortfall < math.inf:  # Its split gains the lift for each character, and it only once.
+            guards.lift = max(guards.lift, math.ceil(shortfall / (len(name) - 1)))
+        elif not model.byte_fallback and (part := _unknown_part(name, in_pieces)):
+            guards.names.append(name)
+            guards.disguised.add(part)
         else:
             guards.exposed.append(name)
     guards.cuts = "|".join(sorted(cuts))
     return guards
 
 
+def _unknown_part(name: str, in_pieces: set[str]) -> str:
+    parts = [name] if len(name) == 1 else map("".join, pairwise(name))
+    return next(filter(in_pieces.isdisjoint, parts), "")
+
+
 def _best_split(text: str, scores: dict[str, float]) -> float:
-    never = -float("inf")
     best = [0.0]
     for end in range(1, len(text) + 1):
-        best.append(max(best[i] + scores.get(text[i:end], never) for i in range(end)))
+        best.append(max(best[i] + scores.get(text[i:end], -math.inf) for i in range(end)))
     return best[-1]
 
 
@@ -81,11 +89,11 @@ def convert_unigram(
     model: Model, names: list[str], unknown: int | None, guards: Guards, reachable: list[str]
 ) -> Conversion:
     """`reachable` are the exposed names that text can bring to the model."""
-    scores, floor = piece_scores(model) | guards.outbid, lowest_score(model)
+    scores = {text: score + guards.lift * len(text) for text, score in piece_scores(model).items()}
+    floor = lowest_score(model) + guards.lift
     vocabulary = [[name, _portable(scores.get(name, floor))] for name in names]
     # With byte fallback a model may lack an unknown piece, but tokenizers wants one named.
     unknown = names.index("<0x00>") if unknown is None else unknown
-    cause = "{!r} is in the vocabulary but is not a piece, and nothing keeps text from matching it"
     return Conversion(
         {
             "type": "Unigram",
@@ -93,8 +101,8 @@ def convert_unigram(
             "vocab": vocabulary,
             "byte_fallback": model.byte_fallback,
         },
-        [split(guards.cuts, "Removed")] if guards.cuts else [],
-        [Doubt(cause.format(name), [name]) for name in reachable],
+        [split(guards.cuts)] if guards.cuts else [],
+        list(map(exposed, reachable)),
     )
 
 

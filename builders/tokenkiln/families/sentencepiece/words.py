@@ -1,7 +1,10 @@
 """Word models."""
 
+from collections import defaultdict
+
 from tokenkiln.families.listed.regexes import END, longest_of
-from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt
+from tokenkiln.families.sentencepiece.bpe import cut_whole, shorten_whole
+from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, exposed
 from tokenkiln.families.sentencepiece.model import Model
 from tokenkiln.families.stages import Json, bpe_model, escape, split
 
@@ -19,13 +22,13 @@ def convert_words(model: Model, names: list[str], unknown: int | None) -> Conver
     choices += [rf"\A{longest_of(bare)}"] if (bare := words.difference(spaced)) else []
     splits = [split(rf"(?:{'|'.join(choices)})(?![^▁])")] if choices else []
     # A run that spells some other entry is shortened to a text that spells none.
-    taken, trims, doubts = set(names), [], []
+    taken, trims, doubts = set(names), {}, []
     for name in others:
         if end := next((n for n in range(1, len(name)) if name[:n] not in taken), 0):
-            trims.append(rf"(?<=\A{escape(name[:end])}){escape(name[end:])}{END}")
+            trims[name] = end
         elif len(name) > 1:
-            doubts.append(Doubt(f"nothing keeps text from matching {name!r}", [name]))
-    splits += [split("|".join(trims), "Removed")] if trims else []
+            doubts.append(exposed(name))
+    splits += shorten_whole(trims)
     vocabulary = {name: i for i, name in enumerate(names)}
     word_level: Json = {"type": "WordLevel", "vocab": vocabulary, "unk_token": names[unknown or 0]}
     return Conversion(word_level, splits, doubts)
@@ -33,10 +36,16 @@ def convert_words(model: Model, names: list[str], unknown: int | None) -> Conver
 
 def _with_bytes(names: list[str], words: set[str], others: list[str]) -> Conversion:
     """BPE with no merges looks a word up whole, and spells any other in bytes."""
-    splits = [split("▁[^▁]*")]
-    if whole := [name for name in others if len(name) > 1 and "▁" not in name[1:]]:
-        splits.append(split(rf"\A(?={longest_of(whole)}\z)[\s\S]"))
-    lone = sorted(word for word in words if len(word) == 1)
-    cause = "an unknown word is spelt in bytes even where its characters are words themselves"
-    doubts = [Doubt(cause, [word + "\U0010ffff" for word in lone])] if lone else []
-    return Conversion(bpe_model(names, [], byte_fallback=True, ignore_merges=True), splits, doubts)
+    taken, rests, gaps, doubts = set(names), defaultdict(list), [], []
+    for name in (name for name in others if len(name) > 1 and "▁" not in name[1:]):
+        halves = [(name[:n], name[n:]) for n in range(1, len(name))]
+        if cut := next((pair for pair in halves if taken.isdisjoint(pair)), None):
+            rests[cut[0]].append(cut[1])
+        else:
+            gaps += [rf"(?<=\A{escape(left)})(?={escape(right)}{END})" for left, right in halves]
+    if lone := sorted(word for word in words if len(word) == 1):
+        cause = "an unknown word is spelt in bytes even where its characters are words themselves"
+        doubts.append(Doubt(cause, [word + char for word in lone for char in "qǂ"]))
+    model = bpe_model(names, [], byte_fallback=True, ignore_merges=True)
+    splits = [split("▁[^▁]*"), *cut_whole(rests), *([split("|".join(gaps))] if gaps else [])]
+    return Conversion(model, splits, doubts)
