@@ -12,7 +12,7 @@ from tokenkiln.folder import replace_files
 from tokenkiln.progress import Progress, silent
 from tokenkiln.publishing.bundle import Bundle
 from tokenkiln.publishing.update import Allow, Update, plan_update
-from tokenkiln.tokenizer_files import file_names
+from tokenkiln.tokenizer_files import CARD, file_names
 from tokenkiln.verification.report import Report
 
 
@@ -38,7 +38,10 @@ def install(
         raise InputError(f"{model} is not a folder; give the one that holds the model")
     bundle = Bundle.read(Path(folder))
     report = bundle.verify(runtimes, progress)
-    update = plan_update(bundle, str(model), model, file_names(model), allow or Allow(), progress)
+    names = file_names(model)
+    if CARD not in names:  # It would pass for the model's own card, and load from elsewhere.
+        bundle = bundle.without_card()
+    update = plan_update(bundle, str(model), model, names, allow or Allow(), progress)
     update.refusals += [
         f"{name} there is not a file; rename it first"
         for name in update.add

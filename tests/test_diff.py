@@ -1,0 +1,241 @@
+import json
+import random
+import shutil
+from itertools import product
+
+import pytest
+from publishing_fixtures import LETTERS, MODEL, SWAPPED, WITH_TOOL, files_of, write_files
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+
+from tokenkiln import InputError
+from tokenkiln.diffing.result import Move
+from tokenkiln.diffing.run import diff
+from tokenkiln.snapshots import local_folder
+
+pytest_plugins = ["publishing_fixtures"]
+pytestmark = pytest.mark.usefixtures("stand_in", "one_probe")
+
+HAND_WRITTEN = """
+from pathlib import Path
+from transformers import PreTrainedTokenizer
+
+Path({mark!r}).touch()
+TOKENS = {tokens!r}
+
+class HandTokenizer(PreTrainedTokenizer):
+    vocab_size = len(TOKENS)
+    def get_vocab(self): return {{token: i for i, token in enumerate(TOKENS)}}
+    def _tokenize(self, text): return list({expression})
+    def _convert_token_to_id(self, token): return self.get_vocab().get(token, 1)
+    def _convert_id_to_token(self, i): return TOKENS[i]
+"""
+
+
+def foreign(folder, merges=(("a", "b"), ("b", "c")), normalizer=None, added=(), **config):
+    """A BPE folder that tokenkiln did not make."""
+    names = ["<unk>", "a", "b", "c", "ab", "bc", *(a + b for a, b in merges)]
+    vocabulary = {name: i for i, name in enumerate(dict.fromkeys(names))}
+    tokenizer = Tokenizer(models.BPE(vocabulary, list(merges), unk_token="<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.normalizer = normalizer
+    tokenizer.add_special_tokens(["<unk>"])
+    tokenizer.add_tokens(list(added))
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "unk_token": "<unk>", **config}
+    files = {"tokenizer.json": tokenizer.to_str(), "tokenizer_config.json": json.dumps(config)}
+    return write_files(folder, {name: text.encode() for name, text in files.items()})
+
+
+def hand_written(folder, expression="text"):
+    code = HAND_WRITTEN.format(mark=f"{folder}.ran", tokens=LETTERS, expression=expression)
+    config = {
+        "tokenizer_class": "HandTokenizer",
+        "auto_map": {"AutoTokenizer": ["hand.HandTokenizer", None]},
+    }
+    files = {"hand.py": code.encode(), "tokenizer_config.json": json.dumps(config).encode()}
+    return write_files(folder, files)
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict", "line"),
+    [
+        ({"card": {"license": "mit"}}, "identical", ""),
+        ({"class_name": "OtherTokenizer"}, "identical", ""),
+        (WITH_TOOL, "compatible", "added: '<tool>' 8"),
+        ({"add_tokens": ["ACGT"]}, "compatible", "added: 'ACGT' 8"),
+        ({"tokens": [*LETTERS, "N"]}, "compatible", "added: 'N' 8"),
+        ({"size": 16}, "compatible", "size: 8 -> 16"),
+        ({"chat_template": "{{ messages }}"}, "compatible", "chat template: None ->"),
+        ({"framing": {"padding_side": "left"}}, "compatible", "padding side: 'right' -> 'left'"),
+        ({"tokens": LETTERS[:-1]}, "breaking", "removed: 'T' 7"),
+        ({"tokens": [*LETTERS[:-1], "U"]}, "breaking", "text: 'T'"),
+        ({"special": {"pad": "[SEP]"}}, "breaking", "pad token: '[PAD] (0)' -> '[SEP] (3)'"),
+        ({"special": {"match": False}}, "breaking", "text: '["),
+        ({"framing": {"single": "$cls $A"}}, "breaking", "framing: '$text' -> '2 $text'"),
+        ({"framing": {"pair": "$A $sep $B"}}, "breaking", "framing of a pair"),
+        ({"rules": {"case": "ascii-upper"}}, "breaking", "text: 'a'"),
+        ({"code_only": True}, "breaking", "needs trust_remote_code: False -> True"),
+    ],
+)
+def test_a_changed_spec_gets_its_verdict(letters, change, verdict, line):
+    found = diff(letters(), letters(**change))
+    assert found.verdict == verdict
+    assert line in str(found)
+
+
+def test_moved_ids_come_with_the_shortest_text(letters):
+    found = diff(letters(), letters(SWAPPED))
+    assert found.moved == [Move("A", 4, 5), Move("C", 5, 4)]
+    [shortest] = found.differences
+    assert (shortest.text, shortest.expected, shortest.actual) == ("A", [4], [5])
+
+
+def test_a_changed_chat_template_breaks(letters):
+    assert diff(letters(chat_template="a"), letters(chat_template="b")).verdict == "breaking"
+
+
+def test_a_role_that_the_chat_template_writes_may_not_appear(letters):
+    chat = {"chat_template": "{{ bos_token }}A"}
+    assert diff(letters(**chat), letters(**chat, special={"bos": "[CLS]"})).verdict == "breaking"
+
+
+def test_a_token_may_fill_a_placeholder(letters):
+    found = diff(letters(size=16), letters(size=16, **WITH_TOOL))
+    assert (found.verdict, found.added) == ("compatible", {"<tool>": 8})
+
+
+def test_code_only_folders_of_this_tokenkiln_need_no_trust(letters):
+    old = letters(code_only=True)
+    assert diff(old, letters(code_only=True, **WITH_TOOL)).verdict == "compatible"
+    assert diff(old, letters(SWAPPED, code_only=True)).verdict == "breaking"
+
+
+def test_a_change_that_no_sample_reaches_is_not_called_safe(letters, tmp_path):
+    rare = letters(rules={"replace": [["a seldom seen phrase", "A"]]})
+    assert diff(letters(), rare).verdict == "cannot tell"
+    normalizer = normalizers.Replace(Regex("z{1000}"), "a")
+    found = diff(foreign(tmp_path / "old"), foreign(tmp_path / "new", normalizer=normalizer))
+    assert found.verdict == "cannot tell"
+    assert "the normalizers differ" in str(found)
+
+
+def test_folders_from_elsewhere_are_judged(tmp_path):
+    old = foreign(tmp_path / "old")
+    assert diff(old, foreign(tmp_path / "same", backend="tokenizers")).verdict == "identical"
+    assert diff(old, foreign(tmp_path / "more", added=["<new>"])).verdict == "compatible"
+    assert diff(old, foreign(tmp_path / "option", add_bos_token=True)).verdict != "identical"
+    [found] = diff(old, foreign(tmp_path / "order", merges=[("b", "c"), ("a", "b")])).differences
+    assert (found.text, found.expected_tokens, found.actual_tokens) == (
+        "abc",
+        ["ab", "c"],
+        ["a", "bc"],
+    )
+
+
+def test_a_change_that_transformers_hides_by_rebuilding_the_pipeline_is_found(tmp_path):
+    old = foreign(tmp_path / "old", tokenizer_class="GPT2Tokenizer")
+    lower = normalizers.Lowercase()
+    new = foreign(tmp_path / "new", tokenizer_class="GPT2Tokenizer", normalizer=lower)
+    assert diff(old, new).differences[0].text == "A"
+
+
+def test_safe_verdicts_hold_for_every_short_text(letters):
+    rng, verdicts = random.Random(0), set()
+    base = [*LETTERS, "AC", "CG"]
+    texts = ["".join(chars) for n in range(5) for chars in product("ACGNa ", repeat=n)]
+
+    def variant():
+        tokens = base + rng.choice([[], [], ["GG"], ["ACG"], ["a"]])
+        rules = rng.choice([{}, {}, {}, {"whitespace": "remove"}, {"unknown": "run"}])
+        return letters(tokens, rules, **rng.choice([{}, {"add_tokens": ["CAN"]}, {"size": 20}]))
+
+    def ids(folder):
+        encoded = Tokenizer.from_file(str(folder / "tokenizer.json")).encode_batch(texts)
+        return [one.ids for one in encoded]
+
+    for _ in range(10):
+        old, new = letters(base), variant()
+        found = diff(old, new)
+        verdicts.add(found.verdict)
+        if found.verdict in ("identical", "compatible"):
+            for text, before, after in zip(texts, ids(old), ids(new), strict=True):
+                assert before == after or any(token in text for token in found.added)
+    assert {"compatible", "breaking"} <= verdicts
+
+
+def test_unknown_code_runs_only_when_trusted(tmp_path):
+    old, new = hand_written(tmp_path / "old"), hand_written(tmp_path / "new", "text.upper()")
+    found = diff(old, new)
+    assert found.verdict == "cannot tell"
+    assert "--trust-remote-code" in str(found)
+    assert diff(old, shutil.copytree(old, tmp_path / "copy")).verdict == "identical"
+    assert not list(tmp_path.glob("*.ran"))
+    assert diff(old, new, trust_remote_code=True).differences[0].text == "a"
+    assert len(list(tmp_path.glob("*.ran"))) == 2
+
+
+def test_code_that_agrees_on_the_samples_is_still_not_proven(tmp_path):
+    rare = hand_written(tmp_path / "new", "text.replace('Z' * 999, 'A')")
+    found = diff(hand_written(tmp_path / "old"), rare, trust_remote_code=True)
+    assert found.verdict == "cannot tell"
+    assert found.texts > 1000
+
+
+def test_data_that_code_names_is_compared(tmp_path):
+    old = hand_written(tmp_path / "old", "text or open('table.pkl')")
+    new = shutil.copytree(old, tmp_path / "new")
+    (old / "table.pkl").write_bytes(b"1")
+    (new / "table.pkl").write_bytes(b"2")
+    assert diff(old, new).verdict == "cannot tell"
+
+
+def test_edited_shipped_code_is_neither_run_nor_believed(letters, tmp_path):
+    edited = shutil.copytree(letters(), tmp_path / "edited")
+    with (edited / "kiln_list.py").open("a") as code:
+        code.write(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+    assert diff(edited, letters()).verdict == "cannot tell"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_damaged_tokenizer_cannot_be_judged(letters, tmp_path):
+    (foreign(tmp_path) / "tokenizer.json").write_text("{")
+    found = diff(tmp_path, letters())
+    assert found.verdict == "cannot tell"
+    assert "the old one does not load" in str(found)
+
+
+def test_repos_are_compared_at_a_revision_without_their_weights(stand_in, letters):
+    repo = stand_in.add_repo("them/model", MODEL | files_of(letters()))
+    repo.tags["v1"] = repo.branches["main"]
+    repo.push(files_of(letters(SWAPPED)))
+    assert diff("them/model@v1", letters()).verdict == "identical"
+    assert diff("hf://them/model@v1", "them/model").verdict == "breaking"
+    assert not [path for *_, path in stand_in.log if path.endswith((".safetensors", ".onnx"))]
+
+
+@pytest.mark.parametrize(
+    ("reference", "message"),
+    [
+        ("no such thing", "neither a folder nor a Hub repo, owner/repo"),
+        ("them/missing", "neither a folder nor a Hub repo that you can see"),
+        ("them/model@v9", "no such branch, tag or commit"),
+        (__file__, "is a file"),
+    ],
+    ids=["malformed", "missing", "revision", "file"],
+)
+def test_a_bad_reference_is_named(stand_in, reference, message):
+    stand_in.add_repo("them/model")
+    with pytest.raises(InputError, match=message):
+        local_folder(reference)
+
+
+def test_the_command_gives_json_a_page_and_an_exit_status(kiln, letters, tmp_path):
+    page = tmp_path / "diff.html"
+    done = kiln("diff", letters(), letters(SWAPPED), "--json", "--html", page)
+    data = json.loads(done.stdout)
+    assert (done.returncode, data["verdict"]) == (1, "breaking")
+    assert data["moved"][0] == {"token": "A", "old": 4, "new": 5}
+    assert "moved: " in page.read_text(encoding="utf-8")
+    same = kiln("diff", letters(), letters())
+    assert (same.returncode, same.stdout) == (0, "identical\n")
+    empty = kiln("diff", tmp_path, letters())
+    assert (empty.returncode, empty.stderr) == (2, f"error: {tmp_path} holds no tokenizer\n")
