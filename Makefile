@@ -35,7 +35,7 @@ lint: $(ENV)
 	$(BIN)/mypy
 
 bench: $(ENV)
-	$(BIN)/python benchmarks/run.py
+	PYTHONPATH=artifacts $(BIN)/python benchmarks/run.py $(TABLES)
 
 release: sources
 	$(BIN)/tokenkiln release artifacts $(if $(filter 1,$(PUBLISH)),,--dry-run)

@@ -140,5 +140,5 @@ def test_delimited_bytes(text, chunks, artifact, load):
 def test_a_missing_vocabulary_file_is_an_error(how, load, tmp_path):
     tokenkiln.build(ARTIFACTS / "aido-rna.toml", tmp_path, verify=False)
     (tmp_path / "source.json").unlink()
-    with pytest.raises(FileNotFoundError, match=r"source\.json"):
+    with pytest.raises(ValueError, match=r"source\.json"):
         load(tmp_path, how)

@@ -119,7 +119,7 @@ def test_ids_hold_beside_a_config_of_any_model_type(artifact):
         arguments = {"folder": str(artifact("byte")), "texts": ["é 1"], "every_type": True}
         answers = probe.ask("in_transformers", "beside_configs", **arguments)
     assert "qwen2" in answers
-    assert answers == dict.fromkeys(answers, [[254, 195, 169, 32, 49, 255]])
+    assert all(ids == [[254, 195, 169, 32, 49, 255]] for ids in answers.values())
 
 
 @pytest.mark.parametrize("how", LOADS)

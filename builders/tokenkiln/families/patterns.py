@@ -25,6 +25,15 @@ _PART = re.compile(
     r"|\{\d+(?:,\d*)?\}[+?]?|.",
     re.DOTALL,
 )
+_FLAGS = re.compile(r"\(\?([a-z]*)-?([a-z]*)([:)])")
+_WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\u200c\u200d"  # Oniguruma's own \w holds ² and ½.
+_IN, _OUT = f"[{_WORD}]", f"[^{_WORD}]"
+_SPELT_OUT = {
+    r"\w": _IN,
+    r"\W": _OUT,
+    r"\b": f"(?:(?<={_IN})(?!{_IN})|(?<!{_IN})(?={_IN}))",
+    r"\B": f"(?:(?<={_IN})(?={_IN})|(?<!{_IN})(?!{_IN}))",
+}
 _POSIX = {
     "alnum": "0-9A-Za-z",
     "alpha": "A-Za-z",
@@ -37,36 +46,56 @@ _POSIX = {
 }
 
 
-def to_oniguruma(pattern: str) -> str:
-    """Rewrite what Oniguruma reads otherwise than Rust and Python do. The rest keeps its text."""
+def to_oniguruma(pattern: str, *, python: bool = False) -> str:
+    """Rewrite what Oniguruma reads otherwise than Rust, or Python, does. The rest keeps its text.
+
+    The flags s and m are spelt out, since the runtimes disagree on what they mean.
+    """
     parts: list[str] = _PART.findall(pattern)
-    per_line = any(re.match(r"\(\?[a-z]*m", part) for part in parts)
+    if parts and (first := _FLAGS.fullmatch(parts[0])) and first[3] == ")":
+        parts = [parts[0][:-1] + ":", *parts[1:], ")"]  # JavaScript knows flags only on a group.
     done: list[str] = []
-    opened: list[int] = []
+    opened: list[tuple[int, set[str]]] = []  # Where each group starts, and the flags outside it.
+    flags: set[str] = set()
     for part, following in zip(parts, [*parts[1:], "|"], strict=False):
         if part.startswith("(") and not part.endswith(")"):
-            opened.append(len(done))
-        if part == ")" and opened:  # A quantifier after a group applies to all of it.
-            start = opened.pop()
+            opened.append((len(done), flags))
+        if change := _FLAGS.fullmatch(part):
+            flags = (flags | set(change[1])) - set(change[2])
+            kept = re.sub("[msu]", "", part[2:-1]).rstrip("-")
+            done.append(f"(?{kept}{change[3]}" if kept or change[3] == ":" else "")
+        elif part == ")" and opened:  # A quantifier after a group applies to all of it.
+            start, flags = opened.pop()
             done[start:] = ["".join(done[start:]) + ")"]
         elif re.fullmatch(r"\{.*\}\+", part) and done:  # Read as a repeated repeat.
             repeat = done.pop() + part[:-1]
             # With nothing after it to fail, a repeat never gives anything back.
             done.append(repeat if following == "|" and not opened else f"(?>{repeat})")
         else:
-            done.append(_translate(part, per_line))
+            done.append(_translate(part, flags, python))
     return "".join(done)
 
 
-def _translate(part: str, per_line: bool) -> str:
-    if part in ("^", "$") and not per_line:
-        return r"\A" if part == "^" else r"\z"
+def _translate(part: str, flags: set[str], python: bool) -> str:
+    end = r"(?=\n?\z)" if python else r"\z"
+    whole = _SPELT_OUT | {
+        "^": r"(?<![^\n])" if "m" in flags else r"\A",
+        "$": r"(?![^\n])" if "m" in flags else end,
+        ".": r"[\s\S]" if "s" in flags else ".",
+        r"\Z": r"\z" if python else r"\Z",
+    }
+    if part in whole:
+        return whole[part]
     if re.fullmatch(r"\(\?P?<\w+>", part):
-        return "(?:"
-    if re.fullmatch(r"\(\?[a-z-]+[:)]", part):  # Its m is the others' s, and it is always Unicode.
-        flags = re.sub("[mu]", "", part[2:-1]).replace("s", "m").rstrip("-")
-        return f"(?{flags}{part[-1]}" if flags or part[-1] == ":" else ""
+        return "("  # It keeps its number, for back-references.
     if re.fullmatch(r"\{\d+\}\?", part):  # Read as an optional repeat.
         return part[:-1]
-    part = re.sub(r"\[:(\w+):\]", lambda name: _POSIX.get(name[1], name[0]), part)
-    return re.sub(r"\\([pP])(\w)|\\.", lambda m: rf"\{m[1]}{{{m[2]}}}" if m[1] else m[0], part)
+    if not python:  # Rust's classes of this kind are ASCII.
+        part = re.sub(r"\[:(\w+):\]", lambda name: _POSIX.get(name[1], name[0]), part)
+
+    def escape(found: re.Match[str]) -> str:
+        return (
+            rf"\{found[1]}{{{found[2]}}}" if found[1] else _WORD if found[0] == r"\w" else found[0]
+        )
+
+    return re.sub(r"\\([pP])(\w)|\\.", escape, part)

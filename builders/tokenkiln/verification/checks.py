@@ -94,7 +94,7 @@ class Checks:
         cases |= {example.text: example.ids for example in examples}
         answers = self.tokenizer.encode(list(cases), framed=True)
         for (text, expected), actual in zip(cases.items(), answers, strict=True):
-            if not (expected != actual and self.suite.reference.near_tie(expected, actual)):
+            if not self.suite.tied(expected, actual):
                 self._expect(check, text, expected, actual)
 
     def decoding(self, check: Check, rows: list[list[int]]) -> None:
@@ -120,9 +120,7 @@ class Checks:
             cases, self.tokenizer.ask("call", calls=calls), strict=True
         ):
             expected = suite.reference.call(text, pair)
-            if expected == actual or not suite.reference.near_tie(
-                expected["input_ids"], actual.get("input_ids")
-            ):
+            if not suite.tied(expected["input_ids"], actual.get("input_ids")):
                 expect(check, text, expected, actual, note=f"with the pair {pair!r}" * bool(pair))
         for example in suite.plan.spec.example:
             call = {"text": example.text, "text_pair": example.pair}
@@ -187,7 +185,7 @@ class Checks:
     def chat(self, check: Check) -> None:
         chat = self.tokenizer.ask("chat", messages=_CHAT)
         expected = self.suite.reference.encode(chat["text"])
-        if expected == chat["ids"] or not self.suite.reference.near_tie(expected, chat["ids"]):
+        if not self.suite.tied(expected, chat["ids"]):
             self._expect(check, chat["text"], expected, chat["ids"])
         if chat["framed"][:2] == [self.suite.plan.roles.get("bos")] * 2:
             note = (

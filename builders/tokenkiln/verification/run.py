@@ -187,5 +187,5 @@ class _Run:
             answers = probe.load(writer.saved, load).encode(texts, framed=True)
             written = writer.tokenizer.encode(texts, framed=True)
             for text, expected, actual in zip(texts, written, answers, strict=True):
-                if expected == actual or not self.suite.reference.near_tie(expected, actual):
+                if not self.suite.tied(expected, actual):
                     expect(check, text, expected, actual, note=f"loaded as {load}")

@@ -21,6 +21,10 @@ class Suite:
     def encode(self, texts: list[str]) -> list[list[int]]:
         return [self.reference.encode(text) for text in texts]
 
+    def tied(self, expected: list[int], actual: object) -> bool:
+        """Whether the ids differ, but only by a near-tie."""
+        return expected != actual and self.reference.near_tie(expected, actual)
+
     def _solved(self, texts: Iterable[str]) -> Iterator[Batch]:
         return ((batch, self.encode(batch)) for batch in batches(texts))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from .kiln_engine import Engine
-from .kiln_layout import Layout, Template, post_processor, with_edge
+from .kiln_layout import Layout, Template, edges, post_processor, with_edge
 from .kiln_pickle import PortableClass, read_sources
 
 _SAVED_BY_ONE_VERSION = ("backend", "is_local", "local_files_only", "model_specific_special_tokens")
@@ -35,15 +35,16 @@ class KilnBase:
     def __init__(self: Any, vocab_file: str | None = None, **kwargs: Any) -> None:
         name = self.vocab_files_names.get("vocab_file")
         if name and not (vocab_file and Path(vocab_file).is_file()):
-            raise FileNotFoundError(f"{type(self).__name__} needs its vocabulary file, {name}")
+            # Not an OSError, whose message transformers would replace.
+            raise ValueError(f"{type(self).__name__} needs its vocabulary file, {name}")
         self.source = Path(str(vocab_file)).read_bytes() if name else b""
         self._start()
         stated = kwargs.pop("kiln_framing", None) or [self.layout.single, self.layout.pair]
         self.framing: list[Template] = [[tuple(step) for step in template] for template in stated]
         # transformers would rebuild the whole framing from these two.
-        edges = {key: kwargs.pop(key, None) for key in ("add_bos_token", "add_eos_token")}
+        asked = {key: kwargs.pop(key, None) for key in ("add_bos_token", "add_eos_token")}
         super().__init__(**kwargs)
-        for key, wanted in edges.items():
+        for key, wanted in asked.items():
             if wanted is not None:
                 setattr(self, key, wanted)
 
@@ -53,7 +54,7 @@ class KilnBase:
 
     @property
     def add_bos_token(self: Any) -> bool:
-        return self.bos_token is not None and self.bos_token_id in self._edges()[0]
+        return self.bos_token is not None and self.bos_token_id in edges(self.framing[0])[0]
 
     @add_bos_token.setter
     def add_bos_token(self, wanted: bool) -> None:
@@ -61,16 +62,11 @@ class KilnBase:
 
     @property
     def add_eos_token(self: Any) -> bool:
-        return self.eos_token is not None and self.eos_token_id in self._edges()[1]
+        return self.eos_token is not None and self.eos_token_id in edges(self.framing[0])[1]
 
     @add_eos_token.setter
     def add_eos_token(self, wanted: bool) -> None:
         self._set_edge("eos", wanted)
-
-    def _edges(self) -> tuple[list[Any], list[Any]]:
-        """The ids before and after a single text."""
-        steps = [what for what, _ in self.framing[0]]
-        return steps[: steps.index("A")], steps[steps.index("A") + 1 :]
 
     def _set_edge(self, role: str, wanted: bool) -> None:
         if bool(wanted) == getattr(self, f"add_{role}_token"):

@@ -5,19 +5,19 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from copy import deepcopy
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from threading import RLock
 from typing import Any
-from weakref import WeakSet
+from weakref import ref
 
 import numpy as np
 from transformers import PreTrainedTokenizerFast
 
 from .kiln_base import KilnBase
-from .kiln_lane import Column, Lane, as_array, as_lists, lane_key
+from .kiln_lane import Lane, as_array, as_lists, borrowed, lane_key
 from .kiln_layout import Template
-from .kiln_lazy import LazyBatchEncoding, Postponed
+from .kiln_lazy import LazyBatchEncoding
 
 # Load-time arguments with which transformers may alter the pipeline.
 _ALTERING = ("add_prefix_space", "fix_mistral_regex", "post_processor", "tokenizer_object")
@@ -27,11 +27,13 @@ _COVERED = frozenset(
     "padding_side return_tensors return_token_type_ids return_attention_mask return_length "
     "return_special_tokens_mask split_special_tokens verbose".split()
 )
+_PLAIN = frozenset(name for name in _COVERED if name.startswith(("add_", "return_")))
+_BY_DEFAULT = ("token_type_ids", "attention_mask")
 _READERS = ("transformers.tokenization_utils", __name__)
 
 
 class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc]
-    __slots__ = ("_lane", "_lock", "_postponed")
+    __slots__ = ("_lane", "_lock")
 
     def __init__(self, vocab_file: str | None = None, **kwargs: Any) -> None:
         key, self.lane_open = kwargs.pop("kiln_lane", None), False
@@ -47,8 +49,7 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
     def _start(self) -> None:
         super()._start()
         self._lane: Lane | None = None
-        self._lock = RLock()  # Truncation and padding are state of the backend.
-        self._postponed: WeakSet[Postponed] = WeakSet()
+        self._lock = RLock()
 
     @property
     def _tokenizer(self) -> Any:
@@ -68,9 +69,11 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
 
     def _before_change(self, close: bool = False) -> None:
         with self._lock:
-            for postponed in list(self._postponed):
-                postponed.result()
+            old = ref(self._lane) if self._lane else None
             self._lane, self.lane_open = None, self.lane_open and not close
+            lane = old() if old else None
+            if lane:  # Earlier results still hold it, and their encodings must not change.
+                lane.backend = deepcopy(lane.backend)
 
     def _add_tokens(self, *args: Any, **kwargs: Any) -> Any:
         with self._lock:
@@ -92,17 +95,24 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
     def _open_lane(self) -> Lane | None:
         if self._lane is None and self.lane_open:
             with self._lock:
-                self._lane = Lane(self.engine, self._tokenizer, self.layout.id_of)
+                parts = self.engine, self._tokenizer, self._lock, self.layout.id_of
+                self._lane = Lane(*parts, self.framing[0]) if self.lane_open else None
         return self._lane
 
     def _on_backend(self, work: Any, *args: Any, **kwargs: Any) -> Any:
-        with self._lock:
-            try:
-                return work(*args, **kwargs)
-            finally:  # Or one call's settings would be saved, pickled and hashed.
-                self._tokenizer.no_truncation()
-                self._tokenizer.no_padding()
-                self._tokenizer.encode_special_tokens = self.split_special_tokens
+        with borrowed(self._tokenizer, self._lock):
+            return work(*args, **kwargs)
+
+    @wraps(PreTrainedTokenizerFast.__call__)
+    def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if not args and type(text) is str and kwargs.keys() <= _PLAIN:
+            # transformers' parsing of arguments would outweigh the work on a short text.
+            output = self._in_lane(
+                [text], True, {"split_special_tokens": self.split_special_tokens, **kwargs}
+            )
+            if output is not None:
+                return output
+        return super().__call__(text, *args, **kwargs)
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **call: Any) -> Any:
         if text_pair is None:
@@ -122,94 +132,67 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
 
     def _in_lane(self, texts: Any, single: bool, call: dict[str, Any]) -> Any:
         """The call's result, or None if the lane does not cover it."""
-        lane = self._open_lane()
-        if lane is None or type(texts) not in (list, tuple):
-            return None
-        if any(call[name] for name in call.keys() - _COVERED):
-            return None
-        framed, limit = call.get("add_special_tokens", True), call.get("max_length")
-        multiple, side = call.get("pad_to_multiple_of"), call.get("padding_side")
-        padding, cutting = call.get("padding_strategy"), call.get("truncation_strategy")
-        padded = padding in ("longest", "max_length")
-        cut = cutting not in (None, "do_not_truncate")
-        side = self.padding_side if side is None else side
-        split_special = call.get("split_special_tokens", False)
-        before, after = self._edges() if framed is True else ([], [])
-        edges = len(before) + len(after)
+        lane, option = self._lane or self._open_lane(), call.get
+        framed, split_special = (
+            option("add_special_tokens", True),
+            option("split_special_tokens", False),
+        )
         if (
-            {type(framed), type(split_special)} != {bool}
-            or not {side, self.truncation_side} <= {"left", "right"}
+            lane is None
+            or type(texts) not in (list, tuple)
+            or any(map(option, call.keys() - _COVERED))
+        ):
+            return None
+        if type(framed) is not bool or type(split_special) is not bool:
+            return None
+        framing = len(lane.before) + len(lane.after) if framed else 0
+        limit, multiple, side = (
+            option("max_length"),
+            option("pad_to_multiple_of"),
+            option("padding_side"),
+        )
+        side = self.padding_side if side is None else side
+        padded = option("padding_strategy") in ("longest", "max_length")
+        cut = option("truncation_strategy") not in (None, "do_not_truncate")
+        if (padded or cut) and (
+            not {side, self.truncation_side} <= {"left", "right"}
             or any(n is not None and (type(n) is not int or n <= 0) for n in (limit, multiple))
-            or (cut and (cutting == "only_second" or (limit or 0) <= edges))
+            or (cut and (option("truncation_strategy") == "only_second" or (limit or 0) <= framing))
         ):
             return None
         rows = lane.rows(texts, split_special)
         if rows is None:
             return None
 
+        truncation = padding = None
         if cut and limit:
-            kept = (
-                slice(edges - limit, None)
-                if self.truncation_side == "left"
-                else slice(limit - edges)
-            )
-            rows = [row[kept] for row in rows]
-        longest, width = max(map(len, rows)) + edges, 0
+            truncation = {"max_length": limit, "direction": self.truncation_side}
+            left, room = self.truncation_side == "left", limit - framing
+            rows = [row[-room:] if left else row[:room] for row in rows]
+        longest, width, fillers = max(map(len, rows)) + framing, 0, {"special_tokens_mask": 1}
         if padded:
-            width = limit if padding == "max_length" and limit else longest
+            width = limit if option("padding_strategy") == "max_length" and limit else longest
             width += -width % (multiple or 1)
-        tensors = call.get("return_tensors")
+            pad_id, pad_type = self.pad_token_id, self.pad_token_type_id
+            fillers.update(input_ids=pad_id, token_type_ids=pad_type)
+            padding = {"length": width, "direction": side, "pad_id": pad_id}
+            padding.update(pad_token=str(self.pad_token), pad_type_id=pad_type)
+        if longest > self.model_max_length or width > self.model_max_length:
+            length = range(max(longest, width))
+            self._eventual_warn_about_too_long_sequence(length, limit, option("verbose", True))
+
+        tensors, data = option("return_tensors"), {}
         fill = as_array if tensors in ("np", "pt") and width >= longest > 0 else as_lists
-        columns = self._columns(before, after, self.pad_token_id if padded else 0, call)
-        data = {key: fill(rows, column, width, side == "left") for key, column in columns.items()}
-        if single and tensors is None:
-            data = {key: values[0] for key, values in data.items()}
-        if call.get("return_length"):
-            data["length"] = [max(len(row) + edges, width) for row in rows]
-        self._eventual_warn_about_too_long_sequence(
-            range(max(longest, width)), limit, call.get("verbose", True)
-        )
-
-        output = LazyBatchEncoding(data, tensor_type=tensors, n_sequences=1)
-        truncation = (limit, self.truncation_side) if cut else None
-        pad = (width, side, columns["input_ids"][3], str(self.pad_token)) if padded else None
-        work = partial(self._encodings, list(texts), framed, split_special, truncation, pad)
-        output._encodings = postponed = Postponed(partial(self._on_backend, work))
-        with self._lock:
-            self._postponed.add(postponed)
-        return output
-
-    def _columns(
-        self, before: list[int], after: list[int], pad: int, call: dict[str, Any]
-    ) -> dict[str, Column]:
-        def wanted(key: str) -> bool:
-            asked = call.get(f"return_{key}")
-            return key in self.model_input_names if asked is None else bool(asked)
-
-        ones = [1] * len(before), [1] * len(after)
-        columns: dict[str, Column] = {"input_ids": (before, None, after, pad)}
-        if wanted("token_type_ids"):
-            types = [type_id for _, type_id in self.framing[0]]
-            at = len(self._edges()[0])
-            around = types[: len(before)], types[at + 1 :][: len(after)]
-            columns["token_type_ids"] = (around[0], types[at], around[1], self.pad_token_type_id)
-        if wanted("attention_mask"):
-            columns["attention_mask"] = (ones[0], 1, ones[1], 0)
-        if call.get("return_special_tokens_mask"):
-            columns["special_tokens_mask"] = (ones[0], 0, ones[1], 1)
-        return columns
-
-    def _encodings(
-        self, texts: list[str], framed: bool, split_special: bool, truncation: Any, padding: Any
-    ) -> Any:
-        backend = self._tokenizer
-        backend.encode_special_tokens = split_special
-        if truncation:
-            backend.enable_truncation(truncation[0], direction=truncation[1])
-        if padding:
-            settings = dict(zip(("length", "direction", "pad_id", "pad_token"), padding))
-            backend.enable_padding(pad_type_id=self.pad_token_type_id, **settings)
-        return backend.encode_batch(texts, add_special_tokens=framed)
+        for key, column in lane.columns[framed].items():
+            asked = key == "input_ids" or option(f"return_{key}")
+            if asked or (asked is None and key in self.model_input_names and key in _BY_DEFAULT):
+                values = fill(rows, column, fillers.get(key, 0), width, side == "left")
+                data[key] = values[0] if single and tensors is None else values
+        if option("return_length"):
+            data["length"] = [max(len(row) + framing, width) for row in rows]
+        later = partial(lane.encodings, list(texts), framed, split_special, truncation, padding)
+        output = LazyBatchEncoding.of(data, later)
+        return output if tensors is None else output.convert_to_tensors(tensors)
 
     def _decoded_in_lane(self, ids: Any, skip_special: Any, other_arguments: Any) -> str | None:
         lane = self._open_lane()

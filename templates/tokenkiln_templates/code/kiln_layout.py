@@ -37,6 +37,12 @@ def frame(template: Template, first: Sequence[int], second: Sequence[int] = ()) 
     return ids
 
 
+def edges(single: Template) -> tuple[list[Any], list[Any]]:
+    """The ids before and after a single text."""
+    steps = [what for what, _ in single]
+    return steps[: steps.index("A")], steps[steps.index("A") + 1 :]
+
+
 def with_edge(template: Template, token: int, wanted: bool, *, before: bool) -> Template:
     """Put a token before or after each text, or take it away there. Nothing else changes."""
     steps = list(template if before else reversed(template))

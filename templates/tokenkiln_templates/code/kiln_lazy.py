@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any
 
 from transformers import BatchEncoding
 
 
-class Postponed:
-    def __init__(self, work: Callable[[], Any]) -> None:
-        self.work: Callable[[], Any] | None = work
-        self.value: Any = None
-
-    def result(self) -> Any:
-        work = self.work
-        if work is not None:
-            self.value, self.work = work(), None
-        return self.value
-
-
 class LazyBatchEncoding(BatchEncoding):  # type: ignore[misc]
+    @classmethod
+    def of(cls, data: dict[str, Any], make_encodings: Any) -> LazyBatchEncoding:
+        output: LazyBatchEncoding = cls.__new__(cls)  # __init__ costs as much as a short text.
+        output.__dict__.update(data=data, _n_sequences=1, stored=make_encodings)
+        return output
+
     @property
     def _encodings(self) -> Any:
         stored = vars(self).get("stored")
-        return stored.result() if isinstance(stored, Postponed) else stored
+        if callable(stored):
+            self._encodings = stored = stored()
+        return stored
 
     @_encodings.setter
     def _encodings(self, value: Any) -> None:

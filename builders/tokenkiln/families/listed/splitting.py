@@ -6,7 +6,7 @@ from typing import Any
 from tokenkiln.errors import InexactError
 from tokenkiln.families.listed.overlap import select_windows
 from tokenkiln.families.listed.regexes import ANY, END, START, longest_of, members, one_of
-from tokenkiln.families.listed.user_pattern import for_tokenizer_json
+from tokenkiln.families.patterns import to_oniguruma
 from tokenkiln.families.stages import Json, escape, split
 from tokenkiln_templates.code.kiln_list import LEFT, RIGHT, WHITESPACE
 
@@ -31,7 +31,7 @@ def pre_tokenizers(
         cut(f"[^{members(WHITESPACE)}]+")
     if kind == "regex":
         cut_matches(
-            for_tokenizer_json(options["pattern"]), drop_rest=options["unmatched"] == "drop"
+            to_oniguruma(options["pattern"], python=True), drop_rest=options["unmatched"] == "drop"
         )
     elif options["letters"]:
         tail = options["tail"] == "keep"

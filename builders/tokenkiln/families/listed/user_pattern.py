@@ -14,25 +14,6 @@ from tokenkiln.families.patterns import to_oniguruma
 
 _SECONDS, _SECONDS_PER_CHARACTER = 2.0, 1e-5
 _MAX_REPEATS = 10**6  # The regex module unrolls counted repeats when it compiles them.
-_PART = regex.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^]])*\]|\(\?P?<\w+>|.", regex.DOTALL)
-_WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\u200c\u200d"  # Oniguruma's own \w holds ² and ½.
-
-
-def for_tokenizer_json(pattern: str) -> str:
-    """Spell out what is particular to Python's reading of a pattern."""
-    spelt = {r"\Z": r"\z", r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]"}
-    if not regex.search(r"\(\?[a-z]*m", pattern):
-        spelt["$"] = r"(?=\n?\z)"
-    if pattern.startswith("(?s)"):
-        pattern, spelt["."] = pattern.removeprefix("(?s)"), ANY
-
-    def spell(part: str) -> str:
-        if part.startswith("["):
-            return regex.sub(r"\\.", lambda m: _WORD if m[0] == r"\w" else m[0], part)
-        # A named group keeps its number, for back-references.
-        return "(" if part.startswith("(") else spelt.get(part, part)
-
-    return to_oniguruma("".join(map(spell, _PART.findall(pattern))))
 
 
 def find_all(pattern: str, text: str, seconds: float = _SECONDS) -> list[tuple[int, int]]:
@@ -78,7 +59,7 @@ def _try_in_tokenizers(pattern: str, texts: list[str], origin: str) -> None:
 
     deadline = time.process_time() + _SECONDS
     try:
-        splitter = Split(Regex(f"(?:{for_tokenizer_json(pattern)})|{ANY}"), "isolated")
+        splitter = Split(Regex(f"(?:{to_oniguruma(pattern, python=True)})|{ANY}"), "isolated")
         for text in texts:
             splitter.pre_tokenize_str(text)
             if time.process_time() > deadline:

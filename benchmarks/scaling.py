@@ -1,0 +1,65 @@
+"""Time and peak memory at a tenth of a large size and at all of it. Linear growth is about 10×."""
+
+import json
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+from measure import print_table
+
+MB = 1_000_000
+# The tokenizer, the input, and its full size.
+CASES = [
+    *((name, "text", 100 * MB) for name in ("byte", "llama3", "mistral", "t5")),
+    *(
+        (name, "text with no space", 10 * MB)
+        for name in ("byte", "kmer", "llama3", "mistral", "t5")
+    ),
+    ("list", "tokens", 1_000_000),
+]
+
+
+def _one(name: str, what: str, size: int) -> tuple[float, float]:
+    """Seconds and megabytes, in a process of its own."""
+    from subjects import SCRATCH, ours
+    from workloads import text_of
+
+    import tokenkiln
+
+    if what == "tokens":
+        tokens = ["[UNK]", *(f"{n * 7919 % 10**7:x}" for n in range(1, size))]
+        (SCRATCH / "list.txt").write_text("\n".join(tokens))
+    else:
+        tokenizer, text = ours(name), text_of("DNA" if name == "kmer" else "English")
+        text = text if what == "text" else "".join(filter(str.isalpha, text))
+        text = (text * (size // len(text) + 1))[:size]
+        tokenizer("warm up")
+    with open("/proc/self/statm") as statm:  # noqa: PTH123
+        before = int(statm.read().split()[1]) * resource.getpagesize()
+    start = time.process_time()
+    if what == "tokens":
+        tokenkiln.build(SCRATCH / "list.txt", SCRATCH / "list", verify=False)
+    else:
+        tokenizer(text)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return time.process_time() - start, (peak - before) / MB
+
+
+def _rows() -> Iterator[list[str]]:
+    for name, what, size in CASES:
+        cells = [name, f"{size:,} tokens, built" if what == "tokens" else f"{size // MB} MB {what}"]
+        for part in (size // 10, size):
+            command = [sys.executable, __file__, json.dumps([name, what, part])]
+            seconds, megabytes = json.loads(subprocess.check_output(command))
+            cells.append(f"{seconds:.2f} s, {megabytes:,.0f} MB")
+        yield cells
+
+
+def report() -> None:
+    print_table("Growth", ["tokenizer", "input", "a tenth", "all"], _rows())
+
+
+if __name__ == "__main__":
+    print(json.dumps(_one(*json.loads(sys.argv[1]))))
