@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from tokenkiln.checking.findings import Finding
-from tokenkiln.checking.pipeline import Pipeline, ignoring
+from tokenkiln.checking.pipeline import Pipeline, ignoring, names_of
 from tokenkiln.checking.source_models import SourceModel
 from tokenkiln.verification.compare import Comparison, tokens_of
 from tokenkiln.verification.corpus import batches
@@ -91,7 +91,11 @@ class AgainstSource:
             self.comparison.run(check, texts)
             if not check.differences and self.source.model_only:
                 self.comparison.run(check, list(self.source.texts()))
-        return next(iter(check.differences), None)
+        if not check.differences:
+            return None
+        # The two sides give one id different names.
+        found, names = check.differences[0], names_of(pipeline.added | self.source.pieces)
+        return replace(found, expected_tokens=tokens_of(found.expected, names))
 
     def ids(self, texts: Iterable[str], check: Check) -> Iterator[Finding]:
         """One finding for each cause, so that a common one does not hide the others."""

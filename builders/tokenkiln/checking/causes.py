@@ -28,7 +28,10 @@ def explain(contents: Contents, tokenizer: Loaded, example: Difference, framed: 
         chooser = (
             "tokenizer_class" if "tokenizer_class" in contents.table(SETTINGS) else "config.json"
         )
-        fix = f'set "tokenizer_class" to "{_GENERIC}" in {SETTINGS}'
+        fix = (
+            f'in {SETTINGS}, set "tokenizer_class" to "{_GENERIC}", or correct the settings '
+            "that the class reads, such as do_lower_case and add_prefix_space"
+        )
         return Finding("rebuilt pipeline", f"{chooser} makes {rebuilds}", fix, example)
     if "config.json" in contents.files and mends(**{"config.json": None}):
         fix = f"load with {_GENERIC}.from_pretrained, or keep the tokenizer in a folder of its own"

@@ -25,6 +25,8 @@ class Finding:
 
     def __str__(self) -> str:
         lines = [str(self.example)] if self.example else []
+        if self.example and not self.example.text.isascii():  # Its look may not tell its form.
+            lines.append(f"escaped:  {self.example.text!a:.300}")
         lines += [f"seen in:  {'; '.join(self.seen_in)}"] if self.seen_in else []
         body = indent("\n".join([*lines, f"fix:      {self.fix}"]), "    ")
         return f"{self.severity} [{self.kind}]: {self.summary}\n{body}"

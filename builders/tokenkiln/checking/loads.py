@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tokenkiln.checking import stated_ids, usage
-from tokenkiln.checking.auto_map import ELSEWHERE, own_classes
+from tokenkiln.checking.auto_map import ELSEWHERE, own_classes, stated_classes
 from tokenkiln.checking.causes import explain
 from tokenkiln.checking.contents import SETTINGS, TOKENIZER, as_table
 from tokenkiln.checking.examination import Examination
@@ -29,10 +29,10 @@ def open_loads(exam: Examination, probe: Probe) -> list[Loaded]:
     contents, runtime = exam.contents, probe.runtime
     slow, fast = own_classes(contents)
     own_config = "AutoConfig" in as_table(contents.table("config.json").get("auto_map"))
-    offered = {NO_CODE: True, FAST: fast, SLOW: slow, FILE: exam.file}
+    # FAST is AutoTokenizer with trust, which takes the slow class where there is no other.
+    both = slow and fast and stated_classes(contents)[0] == SETTINGS
+    offered = {NO_CODE: True, FAST: slow or fast, SLOW: both, FILE: exam.file}
     ways = [how for how in runtime.loads if offered[how]]
-    if slow and not fast and SLOW in ways:  # Then this is what AutoTokenizer loads.
-        ways[ways.index(SLOW)] = FAST
     loads: list[Loaded] = []
 
     def load(how: str, check: Check) -> Iterator[Finding]:
@@ -95,6 +95,8 @@ class LoadChecks:
                 run(name, partial(self.ids, texts, False))
             if not self.differs:  # Otherwise the same difference would be found again.
                 run("framing", partial(self.ids, ["", "a"], True))
+        else:
+            run("encodes", partial(usage.check_encoding, tokenizer, sample))
         if how in (FILE, LIBRARY_SLOW):
             return
         if tokenizer != self.first and not self.differs:

@@ -29,7 +29,8 @@ class Texts:
     @property
     def sample(self) -> list[str]:
         step = max(len(self.derived) // 8, 1)
-        return ["a", " a", *NATURAL, *self.derived[::step], *(f"a{t} b" for t in self.added[:8])]
+        added = (f"a{token} b" for token in self.added[:8])
+        return list(dict.fromkeys(["a", "A", " a", *NATURAL, *self.derived[::step], *added]))
 
     def groups(self) -> Iterator[tuple[str, Iterable[str]]]:
         yield "natural texts", NATURAL

@@ -18,6 +18,15 @@ def framed(tokenizer: Loaded, texts: list[str]) -> list[Any]:
     return tokenizer.encode(texts, framed=True)
 
 
+def check_encoding(tokenizer: Loaded, sample: list[str], check: Check) -> Iterator[Finding]:
+    """For a tokenizer with nothing to compare it with. It may refuse text outside its alphabet."""
+    answers = framed(tokenizer, sample)
+    check.cases = len(answers)
+    if not any(isinstance(ids, list) for ids in answers):
+        example = Difference(sample[0], "ids", answers[0])
+        yield Finding("error", "the tokenizer raises on every text that was tried", _ADOPT, example)
+
+
 def check_bos(tokenizer: Loaded, found: Mapping[str, Any], check: Check) -> Iterator[Finding]:
     bos = found["roles"].get("bos", found["roles"].get("cls"))
 
