@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tokenkiln.errors import InexactError
+from tokenkiln.errors import InexactError, InputError
 from tokenkiln.folder import owned_files, replace_files, with_manifest, write_folder
 from tokenkiln.inputs import Options, Source, load_plan
 from tokenkiln.layout import Plan
@@ -39,6 +39,11 @@ def build(
     owned_files(folder, ())  # Refuse before the long work.
     progress("converting")
     plan = load_plan(source, options)
+    if plan.spec.card.runtimes and not verify:
+        raise InputError(
+            "card.runtimes makes the card say that the folder is verified; "
+            "leave out --no-verify, or take that key out of the spec"
+        )
     files = with_manifest(plan, render(plan))
     report = _verified(plan, files, runtimes, progress) if verify else None
     notes = [
