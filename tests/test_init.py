@@ -101,6 +101,10 @@ def test_a_token_list_is_not_taken_for_something_else(tokens, tmp_path):
         ('{\n  "versi', "not valid JSON"),
         ("{'a': 0, 'b': 1}", "not valid JSON"),
         ("['a', 'b']", "not valid JSON"),
+        ('```json\n["a", "b"]\n```', "not valid JSON"),
+        ('// mine\n{\n"[UNK]": 0\n}', "not valid JSON"),
+        ('{"tokenizer_class": "BertTokenizer"}', "is a config"),
+        ('{"name": "blt", "init_kwargs": {}, "note": ""}', "note: Extra"),
         ("\n\nIQ== 0\n", "cut short"),
         ("#version: 0.2\nĠ t\n", "BPE merges"),
         ("<unk>\t0\n<s>\t0\n▁t\t-3.5\n", "sentencepiece .model"),
@@ -108,4 +112,4 @@ def test_a_token_list_is_not_taken_for_something_else(tokens, tmp_path):
 )
 def test_a_broken_file_is_not_taken_for_a_token_list(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        load_plan(write(tmp_path / "file", text), Options(values={}))
+        load_plan(write(tmp_path / "file", text))

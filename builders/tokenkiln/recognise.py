@@ -16,10 +16,12 @@ from tokenkiln.spec import Spec
 _SENTENCEPIECE = re.compile(rb"\n.\n.{2,130}?\x15", re.DOTALL)
 # Words with counts can pass for base64 with ranks, but only ranks list single bytes.
 _RANKED_BYTE = re.compile(rb"^[A-Za-z0-9+/][AQgw]==[ \t]+\d", re.MULTILINE)
-# Also what was meant as JSON: cut short, or with Python's or JavaScript's quoting.
+# Also what was meant as JSON: cut short, commented, fenced, or with another language's quoting.
 _JSON = re.compile(
+    rb"(?:(?:```|// |# |/\*)[^\n]*\n\s*){0,20}(?:"
     rb'\{\s*(?:"(?:\\.|[^"\\\n])*"\s*:|\}\s*\Z|"[^"\n]+"?\s*\Z|\w+[ \t]*:[ \t]*\S)'
     rb"|[\[{]\s*'[^'\n]+'[ \t]*[,:\]]"
+    rb'|(?<=\s)\[\s*"[^"\n]+"\s*,)'
 )
 _KEYS = "|".join([*Spec.model_fields, "kind", "file"]).encode()
 _ASSIGNMENT = re.compile(
@@ -43,12 +45,14 @@ def spec_data_of(data: bytes, path: Path, origin: str) -> tuple[dict[str, Any], 
         # A vocabulary may hold any of these words, but gives each an id.
         if "tokenkiln_format" in parsed and not all(isinstance(v, int) for v in parsed.values()):
             return parse_manifest(data, origin).spec, False
-        if is_factory(parsed):
+        if is_factory(parsed) or isinstance(parsed.get("init_kwargs"), dict):
             return factory_spec(parsed, origin), False
         if isinstance(parsed.get("vocabulary"), dict):
             return parsed, False
         if isinstance(parsed.get("model"), dict):
             kind = "tokenizer.json"
+        elif isinstance(parsed.get("tokenizer_class") or parsed.get("model_type"), str):
+            raise InputError(f"{origin} is a config, not a vocabulary; give the folder that has it")
     elif _is_meant_as_spec(lines):
         try:
             return tomllib.loads(decode_text(data, origin)), False
