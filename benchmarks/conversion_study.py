@@ -12,7 +12,7 @@ import sysconfig
 import tempfile
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -26,6 +26,7 @@ from tokenkiln.errors import InexactError
 from tokenkiln.families import open_family
 from tokenkiln.families.base import Native
 from tokenkiln.layout import Plan, plan
+from tokenkiln.sources import decode_text, read_file
 from tokenkiln.spec.parse import parse_spec
 from tokenkiln.verification.texts import AWKWARD, NATURAL, mixtures
 
@@ -126,10 +127,10 @@ def random_model(seed: str) -> tuple[bytes, dict[str, Any]]:
     return train(lines, **settings), settings
 
 
-def trial_texts(seed: str, count: int) -> tuple[list[str], list[str]]:
+def trial_texts(seed: str, count: int, lines: Sequence[str] = ()) -> tuple[list[str], list[str]]:
     """Natural lines, and texts made to be difficult."""
     rng = random.Random(f"text {seed}")
-    natural = _natural(rng, count, half=1) + NATURAL
+    natural = (rng.choices(lines, k=count) if lines else _natural(rng, count, half=1)) + NATURAL
     ranges = [(0, 0x250), (0x300, 0x370), (0x900, 0xE80), (0x1100, 0x1200), (0x1E00, 0x3400)]
     ranges += [(0xFB00, 0x10000), (0x113B8, 0x113CA), (0x1611E, 0x1612A), (0x10000, 0x20000)]
     rare = [chr(rng.randrange(*rng.choice(ranges))) for _ in range(count)]
@@ -198,7 +199,9 @@ def main() -> None:
     parser.add_argument("--seed", default="1")
     parser.add_argument("--texts", type=int, default=500, help="of each sort, for each model")
     parser.add_argument("--real", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--lines", type=Path, help="natural text to use in place of Python's own")
     options = parser.parse_args()
+    lines = decode_text(read_file(options.lines), "--lines").splitlines() if options.lines else []
     rows: dict[str, Counter[str]] = {}
     for row, name, source, pattern in _subjects(options):
         planned = plan_of(source, {"kind": "tiktoken", "pattern": pattern} if pattern else None)
@@ -207,7 +210,7 @@ def main() -> None:
         # transformers matches special tokens in text, and the native engines do not.
         natural, difficult = (
             [text for text in texts if not any(token in text for token in planned.matched)]
-            for texts in trial_texts(f"{options.seed}/{name}", count)
+            for texts in trial_texts(f"{options.seed}/{name}", count, lines)
         )
         tally["models"] += 1
         try:
@@ -226,7 +229,8 @@ def main() -> None:
             right = not score(stock, native, natural).wrong
             tally["stock, natural"] += right
             tally["stock, all"] += right and not score(stock, native, difficult).wrong
-        except Exception:  # It has no conversion for char and word models.
+        except Exception as error:  # Its libraries raise the base class.
+            print(f"{name} ({row}) fails in transformers: {error!s:.80}", file=sys.stderr)
             tally["stock fails"] += 1
 
     rows["all"] = sum(rows.values(), Counter())
