@@ -200,3 +200,14 @@ def test_special_ids(tmp_path, roles, config, generation, faults):
 def test_a_folder_with_no_tokenizer_is_bad_input(tmp_path):
     with pytest.raises(InputError, match="holds no tokenizer"):
         check(write(tmp_path, config={}))
+
+
+def test_a_folder_that_needs_its_code_must_not_load_without_it(tmp_path):
+    settings = GENERIC | {"auto_map": {"AutoTokenizer": ["own.OwnTokenizer", None]}}
+    write(byte_level_folder(tmp_path), tokenizer_config=settings, config={"model_type": "gpt2"})
+    edit(tmp_path / "tokenizer_config.json", lambda data: data.pop("tokenizer_class"))
+    (tmp_path / "tokenizer.json").unlink()
+    (tmp_path / "own.py").write_text(CODE.replace("MARK", repr(str(tmp_path / "ran"))))
+    fault = by_kind(check(tmp_path, trust_remote_code=True).faults)["load without code"]
+    assert "GPT2Tokenizer" in fault.summary
+    assert fault.example.expected == [1] != fault.example.actual

@@ -61,7 +61,13 @@ def _open_file(exam: Examination, probe: Probe, check: Check) -> Iterable[Findin
     if exam.contents.files[TOKENIZER].startswith(b"\xef\xbb\xbf"):
         fix = "save it as UTF-8 without one"
         yield Finding("file", f"{TOKENIZER} starts with a byte order mark, which stops a load", fix)
-    file = Pipeline(exam.contents.table(TOKENIZER), probe)
+    try:
+        file = Pipeline(exam.contents.table(TOKENIZER), probe)
+    except ProbeError as error:
+        reason = str(error).partition(" at line ")[0]  # The place is in a copy.
+        fix = "restore the file, or make it again from its source with `tokenkiln build`"
+        yield Finding("file", f"tokenizers cannot load {TOKENIZER}: {reason}", fix)
+        return
     exam.texts.derived += file.texts
     exam.file = file
 

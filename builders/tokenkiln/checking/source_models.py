@@ -63,7 +63,7 @@ def source_openers(
 
 def _as_stated(name: str, reference: Reference) -> SourceModel:
     plan = reference.plan
-    places = {own_id: place for place, own_id in reference.own_id.items()}
+    places = {own_id: reference.place(own_id) for own_id in plan.family.pieces}
     pieces = {plan.names[i]: i for i in places.values() if i not in plan.layout.added}
     source = _with_engine(name, pieces, reference.native, places)
     source.stated = True
