@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -47,6 +48,19 @@ class KilnBase:
         for key, wanted in asked.items():
             if wanted is not None:
                 setattr(self, key, wanted)
+
+    @classmethod
+    def _from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        # The config names the generic class on purpose, and 4.x would warn of that on each load.
+        def wanted(record: logging.LogRecord) -> bool:
+            return "is not the same type as the class" not in str(record.msg)
+
+        logger = logging.getLogger("transformers.tokenization_utils_base")
+        logger.addFilter(wanted)
+        try:
+            return super()._from_pretrained(*args, **kwargs)  # type: ignore[misc]
+        finally:
+            logger.removeFilter(wanted)
 
     def _start(self) -> None:
         """Make the working parts, which are kept in slots and so out of pickles and hashes."""
