@@ -84,6 +84,9 @@ def random_settings(rng: random.Random) -> dict[str, Any]:
         "control_symbols": rng.sample(CONTROLS, rng.choice([0, 0, 1, 3])),
         "pad_id": rng.choice([-1, 3]),
     }
+    if settings["model_type"] == "word":  # Its trainer adds each symbol after ▁ too, once only.
+        symbols = settings["user_defined_symbols"]
+        settings["user_defined_symbols"] = [text for text in symbols if text[0] != "▁"]
     if settings["normalization_rule_name"] == "custom":
         del settings["normalization_rule_name"]
         count = rng.choice([2, 8, 30])
@@ -187,7 +190,11 @@ def _subjects(options: argparse.Namespace) -> Iterator[tuple[str, str, bytes, st
     from fetch_sources import real_vocabulary
 
     for number in range(options.models):
-        source, settings = random_model(name := f"{options.seed}/{number}")
+        try:
+            source, settings = random_model(name := f"{options.seed}/{number}")
+        except RuntimeError as error:
+            print(f"{name} could not be trained: {error}", file=sys.stderr)
+            continue
         yield settings["model_type"], name, source, None
     for name, pattern in REAL.items() if options.real else ():
         yield name, name, real_vocabulary(name).read_bytes(), pattern

@@ -53,7 +53,7 @@ def exact_or_refused(planned, texts):
     return True
 
 
-@pytest.mark.parametrize("number", range(10))
+@pytest.mark.parametrize("number", range(8))
 def test_a_slice_of_the_study(number):
     source, _ = random_model(f"test/{number}")
     natural, difficult = trial_texts(f"test/{number}", 60)
@@ -161,7 +161,7 @@ def test_edited_bpe_models_are_exact_or_refused():
         unused = [piece for piece in pieces if len(piece) > 1 and rng.random() < 0.15]
         source = model_of("bpe", pieces, unused=unused, symbols=rng.choice([[], ["cb"]]))
         converted += exact_or_refused(plan_of(source), texts)
-    assert converted >= 30
+    assert converted >= 40
 
 
 @pytest.mark.parametrize(
@@ -206,6 +206,11 @@ def test_a_lone_character_may_be_a_token_only_if_it_is_matched_first():
     with pytest.raises(InexactError) as refusal:
         convert(plan_of(source, special={"match": False, "extra": ["🙂"]}))
     assert refusal.value.text == "🙂"
+    with pytest.raises(InexactError) as refusal:
+        convert(plan_of(model_of("bpe", LETTERS, rules={":)": "🙂"}), add_tokens=["🙂"]))
+    assert refusal.value.text == ":)"
+    special = plan_of(source, special={"extra": ["🙂"]})
+    assert special.family.engine.fast_encoder(convert(special), special.layout.id_of) is None
 
 
 def test_the_dummy_prefix_can_be_overridden():

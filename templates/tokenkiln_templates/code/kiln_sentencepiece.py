@@ -93,7 +93,8 @@ class SentencePieceEngine(Engine):
         return text
 
     def fast_encoder(self, backend: Any, id_of: Callable[[int], int]) -> FastEncoder | None:
-        if sentencepiece is None:
+        # Releases before 0.2 cannot normalise on request.
+        if not (self.options["fast"] and hasattr(sentencepiece, "SentencePieceNormalizer")):
             return None
         if self.options["unigram"]:
             return self._unigram_encoder(backend)

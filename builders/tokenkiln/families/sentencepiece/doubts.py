@@ -20,8 +20,8 @@ class Doubt:
     exhaustive: bool = False  # If so, the conversion is exact unless one of `texts` differs.
 
 
-def exposed(name: str) -> Doubt:
-    return Doubt(f"{name!r} is not a piece, and nothing keeps text from matching it", [name])
+def exposed(name: str, spellings: list[str]) -> Doubt:
+    return Doubt(f"{name!r} is not a piece, and nothing keeps text from matching it", spellings)
 
 
 @dataclass

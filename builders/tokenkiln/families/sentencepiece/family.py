@@ -1,5 +1,6 @@
 """A sentencepiece model as a family."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from tokenkiln.errors import InputError
@@ -7,7 +8,7 @@ from tokenkiln.families.base import Family, Inherited, Native
 from tokenkiln.families.listed.regexes import NOTHING, longest_of
 from tokenkiln.families.sentencepiece.bpe import convert_bpe
 from tokenkiln.families.sentencepiece.decoding import Decoding, plan_decoding
-from tokenkiln.families.sentencepiece.doubts import Conversion, exposed, resolve
+from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, exposed, resolve
 from tokenkiln.families.sentencepiece.model import Piece, read_model
 from tokenkiln.families.sentencepiece.native import SentencePieceNative
 from tokenkiln.families.sentencepiece.unigram import Guards, convert_unigram, find_guards
@@ -55,10 +56,16 @@ class SentencePieceFamily(Family):
         return Inherited(roles, list(self.model.scores(Piece.UNKNOWN, Piece.CONTROL)))
 
     def fit(self, layout: Layout, roles: dict[str, int]) -> None:
-        if self.model.kind == "unigram":
-            self.guards = find_guards(self.model, layout.names(self.pieces))
-        self.decoding = plan_decoding(self.model, list(layout.added.values()), self.origin)
+        model, names = self.model, layout.names(self.pieces)
+        if model.kind == "unigram":
+            self.guards = find_guards(model, names)
+        else:
+            self.guards.exposed = [n for n in names if len(n) == 1 and n not in model.real]
+        ordinary = {token.text for token in self.spec.add_tokens}
+        self.decoding = plan_decoding(model, list(layout.added.values()), self.origin)
         self.options |= {
+            # With split_special_tokens, the backend and sentencepiece would differ on the others.
+            "fast": ordinary.issuperset(self.guards.exposed),
             "guarded": longest_of(self.guards.names),
             "cuts": self.guards.cuts or NOTHING,
             "disguised": longest_of(self.guards.disguised),
@@ -80,7 +87,7 @@ class SentencePieceFamily(Family):
         def agrees(text: str, ids: list[int]) -> bool:
             return ids == [layout.id_of(own_id) for own_id in native.encode(text)]
 
-        resolve([*preparation.doubts, *conversion.doubts], stages, agrees)
+        resolve([*preparation.doubts, *conversion.doubts, *self._exposures(layout)], stages, agrees)
         return stages
 
     def _convert(self, layout: Layout, names: list[str]) -> Conversion:
@@ -88,28 +95,26 @@ class SentencePieceFamily(Family):
         unknown_ids = (i for i, p in enumerate(model.proto.pieces) if p.type == Piece.UNKNOWN)
         unknown = next(map(layout.id_of, unknown_ids), None)
         if model.kind == "unigram":
-            reachable = self._reachable(self.guards.exposed, layout)
-            return convert_unigram(model, names, unknown, self.guards, reachable)
-        conversion = (convert_words if model.kind == "word" else convert_bpe)(model, names, unknown)
-        lone = [name for name in names if len(name) == 1 and name not in model.real]
-        conversion.doubts += map(exposed, self._reachable(lone, layout))
-        return conversion
+            return convert_unigram(model, names, unknown, self.guards)
+        return (convert_words if model.kind == "word" else convert_bpe)(model, names, unknown)
 
-    def _reachable(self, names: list[str], layout: Layout) -> list[str]:
-        """Those that text can bring as far as the model."""
-        if not names:
-            return []
+    def _exposures(self, layout: Layout) -> Iterator[Doubt]:
+        """The unguarded names that text can bring as far as the model."""
         ordinary = {token.text for token in self.spec.add_tokens}
         matched = set(layout.added.values()) if self.spec.special.match else ordinary
-        # A token that is matched first can still be put together by the rules.
-        rules = self.model.rules
-        made = set("".join(rules.values())) | {self.model.space}
-        erases = "" in rules.values()
-        return [
-            name
-            for name in names
-            if name not in matched or not made.isdisjoint(name) or (erases and len(name) > 1)
-        ]
+        for name in self.guards.exposed:
+            if name not in matched:
+                yield exposed(name, [name])
+                continue
+            # A token that is matched first can still be put together by the rules.
+            spellings = [name.replace("▁", " "), name.strip("▁")] if "▁" in name else []
+            for key, result in self.model.rules.items():
+                if not result and len(name) > 1:
+                    spellings.append(name[0] + key + name[1:])
+                elif not set(result).isdisjoint(name):
+                    spellings.append(name.replace(result, key) if result in name else key)
+            if spellings:
+                yield exposed(name, spellings)
 
     def native(self) -> Native:
         return SentencePieceNative(self.model)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tokenkiln.families.sentencepiece.doubts import Conversion, exposed
+from tokenkiln.families.sentencepiece.doubts import Conversion
 from tokenkiln.families.sentencepiece.model import Model
 from tokenkiln.families.stages import escape, split
 
@@ -86,9 +86,8 @@ def _best_split(text: str, scores: dict[str, float]) -> float:
 
 
 def convert_unigram(
-    model: Model, names: list[str], unknown: int | None, guards: Guards, reachable: list[str]
+    model: Model, names: list[str], unknown: int | None, guards: Guards
 ) -> Conversion:
-    """`reachable` are the exposed names that text can bring to the model."""
     scores = {text: score + guards.lift * len(text) for text, score in piece_scores(model).items()}
     floor = lowest_score(model) + guards.lift
     vocabulary = [[name, _portable(scores.get(name, floor))] for name in names]
@@ -102,7 +101,6 @@ def convert_unigram(
             "byte_fallback": model.byte_fallback,
         },
         [split(guards.cuts)] if guards.cuts else [],
-        list(map(exposed, reachable)),
     )
 
 

@@ -27,7 +27,7 @@ def convert_words(model: Model, names: list[str], unknown: int | None) -> Conver
         if end := next((n for n in range(1, len(name)) if name[:n] not in taken), 0):
             trims[name] = end
         elif len(name) > 1:
-            doubts.append(exposed(name))
+            doubts.append(exposed(name, [name]))
     splits += shorten_whole(trims)
     vocabulary = {name: i for i, name in enumerate(names)}
     word_level: Json = {"type": "WordLevel", "vocab": vocabulary, "unk_token": names[unknown or 0]}
