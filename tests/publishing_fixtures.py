@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 from hub_stand_in import running_hub
-from huggingface_hub import constants
+from huggingface_hub import HfApi, constants, file_download, hf_hub_url
 
 import tokenkiln
 from tokenkiln.runtime_names import INSTALLED
@@ -45,7 +45,7 @@ def stand_in(monkeypatch):
     look_up = socket.getaddrinfo
 
     def loopback_only(host, *arguments, **options):
-        assert host == "127.0.0.1"
+        assert host == "127.0.0.1", f"a test looked up {host}"
         return look_up(host, *arguments, **options)
 
     with running_hub() as hub:
@@ -63,6 +63,10 @@ def stand_in(monkeypatch):
         }
         for key, value in read_at_import.items():
             monkeypatch.setattr(constants, key, value)
+            if key in vars(file_download):  # Before 1.0 it holds copies.
+                monkeypatch.setattr(file_download, key, value)
+        assert HfApi().endpoint == hub.url
+        assert hf_hub_url("you/repo", "file").startswith(hub.url)
         monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
         monkeypatch.setattr("tokenkiln.hub.FIRST_WAIT_SECONDS", 0)
         yield hub

@@ -123,6 +123,11 @@ def test_a_code_only_tokenizer_takes_the_old_tokenizer_json_away(repo, letters):
     assert published.snippet.endswith("trust_remote_code=True)")
 
 
+def test_a_file_that_would_stop_a_code_only_load_is_named(stand_in, repo, letters):
+    repo.push({"original/tokenizer.model": b"x"})
+    refused(stand_in, "would take original/tokenizer.model", letters(code_only=True), REPO)
+
+
 def test_a_manifest_has_no_claim_on_a_models_files(repo, letters):
     manifest = json.loads((letters() / MANIFEST).read_bytes())
     claimed = ("config.json", "model.safetensors", "modeling_mine.py")

@@ -98,4 +98,4 @@ def _explained(error: Exception, repo: str) -> KilnError:
         return HubError(f"{repo}: the Hub {how}; it is safe to run this again later")
     if status:
         return HubError(f"{repo}: the request was refused ({status}).{said}")
-    return HubError(f"{repo}: {error}")
+    return HubError(f"{repo}: {type(error).__name__}: {error}")

@@ -19,6 +19,7 @@ _OVERRIDING = re.compile(
     r"(tokenizer|added_tokens|special_tokens_map|tekken)\.json|(tokenizer|tiktoken)\.model"
     rf"|(chat_template|{_TEMPLATES}/[^/]+)\.jinja"
 )
+_MISTAKEN = re.compile(r"tekken\.json|(tokenizer|tiktoken)\.model")
 _VOCABULARY = re.compile(
     r"vocab[^/]*\.(txt|json)|merges\.txt|tokenization_\w+\.py|[^/]+\.(model|spm|tiktoken)"
 )
@@ -35,6 +36,11 @@ def may_be_read(name: str) -> bool:
 
 def is_overriding(name: str) -> bool:
     return bool(_OVERRIDING.fullmatch(name))
+
+
+def is_mistaken_for_vocabulary(name: str) -> bool:
+    """With no tokenizer.json, transformers 5 looks for these words anywhere in any path."""
+    return bool(_MISTAKEN.search(name))
 
 
 def is_tokenizer_part(name: str) -> bool:

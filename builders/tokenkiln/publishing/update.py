@@ -17,6 +17,7 @@ from tokenkiln.tokenizer_files import (
     CARD,
     MODEL_CONFIG,
     TOKENIZER_CONFIG,
+    is_mistaken_for_vocabulary,
     is_overriding,
     is_tokenizer_part,
 )
@@ -94,6 +95,12 @@ def plan_update(
 ) -> Update:
     """`names` are the target's files, and the folder `there` has those that a tokenizer reads."""
     update = _file_changes(bundle, target, there, names)
+    if bundle.code_only and "file" in bundle.manifest.spec["vocabulary"]:
+        update.refusals += [
+            f"transformers 5 would take {name} there for the vocabulary; rename it first"
+            for name in names
+            if is_mistaken_for_vocabulary(name) and name not in update.delete
+        ]
     if any(map(is_tokenizer_part, names)):
         with bundle.on_disk() as new:
             update.diff = compare(Side("old", there), Side("new", new), allow.remote_code, progress)
