@@ -17,7 +17,7 @@ from tokenkiln.inputs import load_plan
 LOADS = ["no code", "remote fast", "remote slow"]
 BITS = [
     *("the", " cat", "Hello", "ing", "New York", "NEW YORK", "é", "😀", "ｃａｔ", " ", "  ", "\n"),
-    *("<mask>", "<turn>", "</s>", "[SEP]", "[UNK]", "<extra_id_0>", "<|new|>", "kiln", "KILN"),
+    *("<mask>", "<turn>", "</s>", "[SEP]", "[UNK]", "<extra_id_0>", "<|new|>", "kiln", "Kiln"),
 ]
 _random = random.Random(0)
 TEXTS = ["", *("".join(_random.choices(BITS, k=_random.randint(1, 6))) for _ in range(400))]
@@ -39,10 +39,10 @@ def stated(folder, name="tokenizer.json"):
 def test_every_load_is_the_original_after_add_tokens(kind, multiple, tmp_path, load):
     original = ORIGINALS[kind]()
     source = save(original, tmp_path / "source")
-    edits = {"special__extra": ["<|new|>"], "add_tokens": ["kiln"], "size_multiple": multiple}
+    edits = {"special__extra": ["<|new|>"], "add_tokens": ["Kiln"], "size_multiple": multiple}
     built = build(source, tmp_path / "out", **edits)
     original.add_special_tokens(["<|new|>"])
-    original.add_tokens(["kiln"])
+    original.add_tokens(["Kiln"])
 
     pairs = list(zip(TEXTS[1:40], TEXTS[40:], strict=False))
     for how in LOADS:
@@ -51,6 +51,8 @@ def test_every_load_is_the_original_after_add_tokens(kind, multiple, tmp_path, l
         for pair in pairs:
             answer, row = tokenizer(*pair, return_token_type_ids=True), original.encode(*pair)
             assert (answer["input_ids"], answer["token_type_ids"]) == (row.ids, row.type_ids)
+        for ids in tokenizer(TEXTS)["input_ids"]:
+            assert tokenizer.decode(ids) == original.decode(ids, skip_special_tokens=False)
         assert len(tokenizer) % multiple == 0
     reference = built.plan.family.native().whole_text_encoder(built.plan, lambda own_id: own_id)
     for text in TEXTS:

@@ -46,6 +46,10 @@ class Engine:
         """(text, split_special_tokens) → the folder's ids, if it finds added tokens itself."""
         return None
 
+    def spelling(self, token: Any) -> str:
+        """The name under which an AddedToken is decoded."""
+        return str(token.content)
+
     def decode(self, tokens: Sequence[str]) -> str:
         """Join token names, among which special tokens and placeholders may stand."""
         raise NotImplementedError

@@ -10,6 +10,8 @@ from typing import Any
 from .kiln_engine import Engine, WholeTextEncoder
 from .kiln_layout import Layout
 
+_NO_MODEL = {"type": "BPE", "vocab": {}, "merges": []}
+
 
 def model_pieces(model: Mapping[str, Any]) -> dict[int, str]:
     if model["type"] == "Unigram":
@@ -58,7 +60,19 @@ class JsonEngine(Engine):
 
     @cached_property
     def decoder(self) -> Any:
-        return self._backend(model={"type": "BPE", "vocab": {}, "merges": []}).decoder
+        return self._backend(model=_NO_MODEL).decoder
+
+    @cached_property
+    def speller(self) -> Any:
+        return self._backend(model=_NO_MODEL, decoder=None)
+
+    def spelling(self, token: Any) -> str:
+        """Some versions of the library decode a token as the normalizer leaves it."""
+        if not token.normalized:
+            return str(token.content)
+        if self.speller.token_to_id(token.content) is None:
+            self.speller.add_tokens([token])
+        return str(self.speller.decode([self.speller.token_to_id(token.content)], False))
 
     def pieces(self) -> dict[int, str]:
         stated = self.stated

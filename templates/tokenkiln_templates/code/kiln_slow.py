@@ -103,10 +103,14 @@ class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
         ids = [token_ids] if isinstance(token_ids, int) else token_ids
         if kwargs.get("cut_at_eos"):
             ids = self._until_eos(ids)
+        added, engine = self._added_tokens_decoder, self.engine
         if skip_special_tokens:
-            added = self._added_tokens_decoder
             ids = [i for i in ids if not (i in added and added[i].special)]
-        text = self.engine.decode(list(filter(None, self.convert_ids_to_tokens(ids))))
+        names = (
+            engine.spelling(added[i]) if i in added else self._convert_id_to_token(i)
+            for i in map(int, ids)
+        )
+        text = engine.decode(list(filter(None, names)))
         if clean_up_tokenization_spaces is None:
             clean_up_tokenization_spaces = self.clean_up_tokenization_spaces
         return str(self.clean_up_tokenization(text)) if clean_up_tokenization_spaces else text
