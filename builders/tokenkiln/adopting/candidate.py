@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from tokenkiln.adopting.original import Ids, Original
 from tokenkiln.families import open_family
+from tokenkiln.families.sentencepiece.family import SentencePieceFamily
 from tokenkiln.layout import Plan, plan
 from tokenkiln.spec import parse_spec
 from tokenkiln.verification.compare import Comparison
@@ -50,7 +51,31 @@ class Candidate:
         return [self.reference.call(text)["input_ids"] for text in texts]
 
     def against(self, original: Original) -> Comparison:
-        def excused(expected: Ids | None, actual: Ids) -> bool:
-            return expected is None or self.reference.near_tie(expected, actual)
+        return Comparison(original.encode, self.encode, self.plan.names, self.excuses)
 
-        return Comparison(original.encode, self.encode, self.plan.names, excused)
+    def excuses(self, expected: Ids | None, actual: Ids) -> bool:
+        return (
+            expected is None
+            or self.reference.near_tie(expected, actual)
+            or self.spells_a_name(expected, actual)
+        )
+
+    def spells_a_name(self, expected: Ids, actual: Ids) -> bool:
+        """Whether the ids differ only where the original mistook unknown text for a token.
+
+        sentencepiece gives unknown text as its own piece, and a wrapper looks that up by name.
+        """
+        unknown, named = self._unknown_and_named
+        return len(expected) == len(actual) and all(
+            a == b or (a in named and b == unknown) for a, b in zip(expected, actual, strict=True)
+        )
+
+    @cached_property
+    def _unknown_and_named(self) -> tuple[int | None, set[int]]:
+        family = self.plan.family
+        if not isinstance(family, SentencePieceFamily):
+            return None, set()
+        place, model = self.reference.place, family.model
+        real = {place(own) for own, piece in family.pieces.items() if piece in model.real}
+        unknown = place(model.processor.unk_id())
+        return unknown, set(range(self.plan.layout.size)) - real

@@ -4,6 +4,7 @@ import random
 import string
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import product
 
 from tokenkiln.adopting.candidate import SEPARATORS, Candidate
@@ -29,6 +30,17 @@ def _runs(tokens: Sequence[str], letters: Sequence[str], count: int) -> Iterator
             parts.insert(rng.randint(0, len(parts)), rng.choice(string.printable))
         text = joint.join(parts)
         yield text.swapcase() if rng.random() < 0.1 else text
+
+
+@cache
+def _characters() -> list[str]:
+    """Every character that a rule might single out, and a sample of ideographs and the unused."""
+    kinds = ((chr(code), unicodedata.category(chr(code))) for code in range(0x20000))
+    return [
+        character
+        for character, kind in kinds
+        if kind != "Cs" and (kind not in ("Lo", "Cn", "Co") or ord(character) % 64 == 1)
+    ]
 
 
 class Corpora:
@@ -96,11 +108,10 @@ class Corpora:
             *_runs([*_spread(self.tokens, 20), *marks[:20]], self.letters, _RUNS // 4),
             *mixtures([self.tokens] * 3 + [marks, original.literals], _MIXTURES),
         ]
-        assigned = [c for c in map(chr, range(0x20000)) if unicodedata.category(c)[0] != "C"]
         rest = self.derived if len(self.derived) > _MOST_ALONE else []
         long = [word, " ".join(original.words[:8]) + " ", " ".join(NATURAL)]
         yield [
-            *_lines(assigned, word[:1]),
+            *_lines([f"{word}{character}" for character in _characters()], " "),
             *_lines(rest, "\n" if "\n" in self.letters else " "),
             *(text * (LONGEST_TEXT // len(text)) for text in long),
         ]

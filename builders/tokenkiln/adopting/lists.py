@@ -7,11 +7,13 @@ from typing import Any
 
 from tokenkiln.adopting.candidate import Candidate
 from tokenkiln.adopting.frames import Frames
-from tokenkiln.adopting.marks import Declaration, find_marks
+from tokenkiln.adopting.marks import Declaration, Mark, find_marks
+from tokenkiln.adopting.original import bracketed
 from tokenkiln.limits import MAX_WINDOW
 from tokenkiln.sources import json_bytes
 
-_MOST_INLINE, _MOST_PATTERNS, _MOST_LETTERS = 200, 12, 128
+_MOST_INLINE, _MOST_PATTERNS, _MOST_LETTERS, _MOST_REWRITINGS = 200, 12, 128, 24
+_MOST_UNDECLARED = 500
 _NEW_UNKNOWN = "[UNK]"
 _VALUES: dict[str, list[str | None]] = {
     "whitespace": [None, "separate", "remove"],
@@ -27,16 +29,26 @@ _LOOKS_LIKE_REGEX = re.compile(r"\\[wWsSdDpb\[]|[]).][+*]|[^<|]\|[^>|]|\]\{\d")
 
 
 def list_candidates(frames: Frames) -> Iterator[Candidate]:
+    facts = frames.original.facts
+    names = list(dict.fromkeys([*facts.names.values(), *facts.listed]))
+    marks = find_marks(frames)
+    yield from _with_marks(frames, names, marks)
+    # Its own code may look for tokens that it does not declare.
+    likely = list(filter(bracketed, names))[:_MOST_UNDECLARED]
+    more = [mark for mark in find_marks(frames, likely) if mark.matched and mark not in marks]
+    if more:
+        yield from _with_marks(frames, names, marks + more)
+
+
+def _with_marks(frames: Frames, names: list[str], marks: list[Mark]) -> Iterator[Candidate]:
     original, notes = frames.original, []
     facts = original.facts
-    names = list(dict.fromkeys([*facts.names.values(), *facts.listed]))
     stated = {name: i for i, name in facts.names.items()} | facts.listed
     unknown = facts.roles.get("unk", ("", None))[1]
     ids = {
         name: stated[name] if i in (None, unknown) else i
         for name, i in zip(names, original.ask("ids_of", tokens=names), strict=True)
     }
-    marks = find_marks(frames)
     ids |= {mark.text: mark.id for mark in marks}
     pieces = {i: name for name, i in reversed(ids.items())}
     if not pieces:
@@ -87,19 +99,28 @@ def _splittings(frames: Frames, tokens: list[str]) -> Iterator[dict[str, Any]]:
     yield {"pattern": "[^ ]+", "unmatched": "drop"}
 
 
-def rewritings(candidate: Candidate, text: str, expected: list[int]) -> Iterator[dict[str, Any]]:
-    """Replacements and aliases that might explain the original's ids for this short text."""
+def rewritings(
+    candidate: Candidate, text: str, expected: list[int], literals: list[str]
+) -> Iterator[dict[str, Any]]:
+    """Replacements and aliases that might explain the original's ids for this short text.
+
+    They are few, and of one character or a string in the code, or they could mimic any rule on
+    the texts tried and be wrong on the rest.
+    """
     vocabulary, plan = candidate.vocabulary, candidate.plan
     if vocabulary["kind"] != "list":
         return
+    pairs, aliases = vocabulary.get("replace") or [], vocabulary["aliases"]
+    if len(pairs) + len(aliases) >= _MOST_REWRITINGS:
+        return
+    unknown = plan.names[plan.roles["unk"]] if "unk" in plan.roles else None
     names = [plan.names[i] for i in expected if 0 <= i < len(plan.names)]
     letters = dict.fromkeys("".join(name for name in names if name not in plan.matched))
     folded = {"upper": str.upper, "ascii-upper": str.upper, "lower": str.lower}
     fold = folded.get(vocabulary.get("case") or "", str)
-    for old in dict.fromkeys([*text, text] if text else []):
+    for old in dict.fromkeys([*text, *(literal for literal in literals if literal in text)]):
         for new in [*list(letters)[:_MOST_LETTERS], *names, "", " "]:
-            if candidate.encode([text.replace(old, new)]) == [expected]:
-                pairs = vocabulary.get("replace") or []
+            if new != unknown and candidate.encode([text.replace(old, new)]) == [expected]:
                 yield {"replace": [*pairs, [fold(old), new]]}
                 if new in names:
-                    yield {"aliases": {**vocabulary["aliases"], fold(old): new}}
+                    yield {"aliases": {**aliases, fold(old): new}}

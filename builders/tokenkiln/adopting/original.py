@@ -28,6 +28,11 @@ def _runtimes() -> list[Runtime]:
     return [*usual[:2], Runtime("transformers-4.33", (), packages), *usual[2:]]
 
 
+def bracketed(name: str) -> bool:
+    """Whether it is spelt as special tokens usually are."""
+    return bool(re.fullmatch(r"<.+>|\[.+\]", name))
+
+
 class Facts(BaseModel):
     """What the original says of itself and what it holds. Only its answers are taken on trust."""
 
@@ -101,7 +106,14 @@ class Original:
         found.pop(tuple(empty or ()), None)
         if not found:
             raise ProbeError(next(iter(self.raised.values()), "it gives no ids for any text"))
-        order = sorted(found, key=lambda ids: (ids.count(unknown), texts.index(found[ids])))
+        if all(ids.count(unknown) > (empty or []).count(unknown) for ids in found):
+            raise ProbeError(
+                "even its own tokens are unknown to it; check the arguments in its config"
+            )
+        order = sorted(
+            found,
+            key=lambda ids: (ids.count(unknown), bracketed(found[ids]), texts.index(found[ids])),
+        )
         return [found[ids] for ids in order]
 
 
@@ -127,13 +139,13 @@ def running(
                 original = Original(probe, version)
             except (NotInstalledError, ProbeError) as error:
                 failures.setdefault(str(error)[:400].strip(), []).append(runtime.name)
-                if " s limit" in str(error) or "no value for its argument" in str(error):
+                if _advice(str(error)) and re.search(" s limit|no value for|No module", str(error)):
                     break  # Another runtime would do the same.
                 continue
             yield original
             return
     lines = [f"{', '.join(names)}: {error}" for error, names in failures.items()]
-    advice = dict.fromkeys(_advice(error).strip() for error in failures if " with --" not in error)
+    advice = dict.fromkeys(_advice(error).strip() for error in failures if " --" not in error)
     lines += [*damaged_files(folder), *filter(None, advice)]
     raise InputError("\n  ".join([f"{module}.{name} does not run:", *lines]))
 

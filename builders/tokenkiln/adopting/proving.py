@@ -25,6 +25,7 @@ class Proof:
         self.backend = Tokenizer.from_file(str(file)) if file.exists() else None
         self.check = Check("the original", "", "ids")
         self.raised = 0
+        self.spelt: list[str] = []  # Where the original took unknown text for a token's name.
 
     def _encode(self, calls: Sequence[Any]) -> list[list[int]]:
         if self.backend:
@@ -48,12 +49,21 @@ class Proof:
             self.original.forget()
 
     def _singles(self, texts: Iterable[list[str]], progress: Progress) -> None:
-        comparison = replace(self.fit.candidate.against(self.original), actual=self._encode)
+        candidate = self.fit.candidate
+        comparison = replace(candidate.against(self.original), actual=self._encode)
         for batch in texts:
-            answers = zip(batch, self.original.encode(batch), strict=True)
-            answered = [text for text, ids in answers if ids is not None]
-            self.raised += len(batch) - len(answered)
-            comparison.run(self.check, answered)
+            answers = zip(batch, self.original.encode(batch), self._encode(batch), strict=True)
+            unequal = []
+            for text, expected, actual in answers:
+                if expected is None:
+                    self.raised += 1
+                elif expected == actual:
+                    self.check.cases += 1
+                elif candidate.spells_a_name(expected, actual):
+                    self.spelt = sorted([*self.spelt, text], key=len)[:1]
+                else:
+                    unequal.append(text)
+            comparison.run(self.check, unequal)
             progress(f"comparing with the original: {self.check.cases:,} texts")
 
     def _pairs(self) -> None:
@@ -63,8 +73,6 @@ class Proof:
         candidate = self.fit.candidate
         answers = zip(pairs, self.original.call(pairs), self._encode(pairs), strict=True)
         for (text, pair), expected, actual in answers:
-            if expected == actual or (
-                expected and not candidate.reference.near_tie(expected, actual)
-            ):
+            if expected == actual or not candidate.excuses(expected, actual):
                 note = f"with the pair {pair!r:.300}"
                 expect(self.check, text, expected, actual, candidate.plan.names, note)

@@ -38,12 +38,15 @@ def find_class(folder: Path, files: list[Path], wanted: str | None) -> tuple[str
         if wanted or (module and not classes):
             raise InputError(f"{folder} has no Python file that defines {stated}; copy it there")
     parents = {base for bases in classes.values() for base in bases}
+    family = {base for base in parents if "Tokenizer" in base or "Backend" in base}
+    while heirs := {name for (_, name), bases in classes.items() if family & {*bases}} - family:
+        family |= heirs
     leaves = {
         key: " ".join(bases)
         for key, bases in classes.items()
-        if key[1] not in parents and any("Tokenizer" in b or "Backend" in b for b in bases)
+        if key[1] not in parents and family & {*bases}
     }
-    slow = [key for key, bases in leaves.items() if "Fast" not in bases]
+    slow = [key for key, bases in leaves.items() if "Fast" not in key[1] + bases]
     if len(found := slow or list(leaves)) == 1:
         return found[0]
     if not found:

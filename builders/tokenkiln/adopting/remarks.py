@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from tokenkiln.adopting.proving import Proof
 from tokenkiln.layout import Plan
+from tokenkiln.spec import ROLES
 
 _USUAL_OUTPUTS = {"input_ids", "attention_mask", "token_type_ids"}
-_USUAL_METHODS = {"save_vocabulary", "get_vocab", "vocab_size"}
+_USUAL_METHODS = {"save_vocabulary", "get_vocab", "vocab_size", *(f"{r}_token_id" for r in ROLES)}
 
 
 def _some(names: list[str]) -> str:
@@ -42,12 +43,15 @@ def left_behind(proof: Proof, plan: Plan) -> Iterator[str]:
 def _decoding(proof: Proof) -> Iterator[str]:
     original, plan = proof.original, proof.fit.candidate.plan
     rows = sorted(filter(None, original.encode(proof.fit.corpora.quick())), key=len)
+    told = None
     for skip in (False, True):
         theirs = original.ask("decode", rows=rows, skip_special=skip)
         kept = ([i for i in row if not (skip and i in plan.special)] for row in rows)
         ours = (plan.family.engine.decode([plan.names[i] for i in row]) for row in kept)
         if differing := [one for one in zip(rows, theirs, ours, strict=True) if one[1] != one[2]]:
-            row, was, now = differing[0]
+            if told == (told := differing[0]):
+                return
+            row, was, now = told
             how = "decoding with skip_special_tokens" if skip else "decoding"
             before = f"raised {was['error']}" if isinstance(was, dict) else f"gave {was!r}"
             yield (
@@ -61,6 +65,9 @@ def mended(proof: Proof, plan: Plan) -> Iterator[str]:
     yield from proof.fit.candidate.notes
     if frames.pair_fault:
         yield f"the original {frames.pair_fault}; now each text is framed as a single one is"
+    for text in proof.spelt:
+        [was], [now] = original.encode([text]), proof.fit.candidate.encode([text])
+        yield f"unknown text that spells a token stays unknown: {text!r} gave {was} and gives {now}"
     words, reference = original.words[:2], proof.fit.candidate.reference
     [bare] = original.output([words[:1]], "input_ids", add_special_tokens=False)
     if bare != reference.encode(words[0]):

@@ -9,10 +9,11 @@ from tokenkiln.adopting.candidate import Candidate
 from tokenkiln.adopting.corpora import Corpora
 from tokenkiln.adopting.lists import rewritings
 from tokenkiln.adopting.original import Original
-from tokenkiln.errors import InputError
+from tokenkiln.errors import InputError, KilnError
 from tokenkiln.progress import Progress
 
-_STARTS, _ROUNDS, _MOST_STEPS, _NEW_TEXTS, _SHRUNK = 3, 8, 80, 40, 3
+_TUNED, _REWRITTEN = 5, 2  # How many of the best starts get settings, and then replacements.
+_ROUNDS, _MOST_STEPS, _NEW_TEXTS, _SHRUNK = 8, 32, 40, 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Fit:
 
 def best_fit(original: Original, firsts: Iterable[Candidate], progress: Progress) -> Fit:
     fits, problems = [], []
-    for _, group in groupby(firsts, lambda first: (first.source, first.vocabulary["kind"])):
+    for _, group in groupby(
+        firsts, lambda first: (first.source, first.vocabulary["kind"], first.tables)
+    ):
         usable = []
         for candidate in group:
             try:
@@ -40,7 +43,8 @@ def best_fit(original: Original, firsts: Iterable[Candidate], progress: Progress
             if not fits[-1].wrong:
                 return fits[-1]
     if not fits:
-        raise InputError(problems[0] if problems else "the original shows no vocabulary")
+        cause = problems[0] if problems else "the original shows no vocabulary"
+        raise KilnError(f"no spec can state this tokenizer, so nothing was written: {cause}")
     return min(fits, key=lambda fit: fit.share)
 
 
@@ -99,9 +103,9 @@ class _Search:
 
     def _best(self, starts: list[Candidate]) -> Candidate:
         best = self._least(starts, starts[0])
-        ranked = [] if not self._cost(best) else sorted(starts, key=self._cost)
+        ranked = sorted(starts, key=self._cost)[:_TUNED] if self._cost(best) else []
         tuned = sorted((self._climb(start, rewrite=False) for start in ranked), key=self._cost)
-        return self._least((self._climb(one, rewrite=True) for one in tuned[:_STARTS]), best)
+        return self._least((self._climb(one, rewrite=True) for one in tuned[:_REWRITTEN]), best)
 
     def _climb(self, candidate: Candidate, *, rewrite: bool) -> Candidate:
         """A setting is preferred to a replacement, which could stand in for it text by text."""
@@ -117,4 +121,7 @@ class _Search:
     def _hints(self, candidate: Candidate) -> Iterator[Mapping[str, Any]]:
         for text in sorted(self._wrong(candidate) or (), key=len)[:_SHRUNK]:
             difference = candidate.against(self.original).shortest(text)
-            yield from islice(rewritings(candidate, difference.text, difference.expected), 8)
+            found = rewritings(
+                candidate, difference.text, difference.expected, self.original.literals
+            )
+            yield from islice(found, 8)

@@ -1,7 +1,9 @@
 """A first candidate for each kind of vocabulary that the original shows signs of."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
@@ -10,12 +12,18 @@ from tokenkiln.adopting.candidate import Candidate
 from tokenkiln.adopting.frames import Frames
 from tokenkiln.adopting.lists import list_candidates
 from tokenkiln.adopting.marks import Declaration, Mark, find_marks
-from tokenkiln.families.patterns import NAMED_PATTERNS
+from tokenkiln.adopting.original import Facts
+from tokenkiln.families.byte_level import BYTE_LEVEL
+from tokenkiln.families.patterns import NAMED_PATTERNS, to_oniguruma
 from tokenkiln.families.raw_bytes import Utf8
+from tokenkiln.families.stages import Json, bpe_model, pipeline, split
 from tokenkiln.families.tiktoken import write_ranks
-from tokenkiln_templates.code.kiln_bytes import SPELLING, spell
+from tokenkiln.sources import json_bytes
+from tokenkiln_templates.code.kiln_bytes import SPELLING, UTF8_BYTES, spell
+from tokenkiln_templates.code.kiln_json import model_pieces
 
 _Piece = ModelProto.SentencePiece
+_LARGE = 5000  # A vocabulary of subwords, which no plain list explains.
 _FORMS = [
     {"unicode": form, "unicode_first": first}
     for form in ("NFC", "NFKC", "NFD", "NFKD")
@@ -30,7 +38,13 @@ def first_candidates(frames: Frames) -> Iterator[Candidate]:
         yield _sentencepiece(frames, bytes.fromhex(model))
     for table in facts.byte_tables:
         yield from _byte_strings(frames, {bytes.fromhex(key): i for key, i in table.items()})
-    if facts.models or facts.byte_tables:
+    for stated in [*map(json.loads, facts.backends), *_from_merges(facts)]:
+        yield _pipeline(frames, stated)
+    if (
+        facts.models
+        or facts.byte_tables
+        or (facts.size > _LARGE and (facts.backends or facts.merges))
+    ):
         return
     yield from _bytes(frames)
     yield from list_candidates(frames)
@@ -106,6 +120,28 @@ def _byte_strings(frames: Frames, ranks: dict[bytes, int]) -> Iterator[Candidate
         vocabulary = {"kind": "tiktoken", "pattern": names.get(pattern, pattern), "offset": offset}
         yield Candidate(tables, vocabulary, source, _FORMS)
     yield Candidate(tables, {"kind": "longest-bytes", "offset": offset}, source)
+
+
+def _from_merges(facts: Facts) -> Iterator[Json]:
+    """Byte-level BPE written out in Python, as tokenizer.json states it."""
+    vocab = {name: i for i, name in facts.names.items()}
+    if not vocab.keys() >= {SPELLING[byte] for byte in UTF8_BYTES}:
+        return
+    for merges, form, pattern in product(facts.merges, ("", "NFC"), facts.patterns):
+        usable = [pair for pair in merges if vocab.keys() >= {*pair, "".join(pair)}]
+        yield pipeline(
+            bpe_model((), usable) | {"vocab": vocab},
+            normalizers=[{"type": form}] if form else [],
+            pre_tokenizers=[split(to_oniguruma(pattern), "Removed", invert=True), BYTE_LEVEL],
+            decoders=[BYTE_LEVEL],
+        )
+
+
+def _pipeline(frames: Frames, stated: Json) -> Candidate:
+    pieces = model_pieces(stated["model"])
+    pieces |= {token["id"]: token["content"] for token in stated.get("added_tokens", ())}
+    tables = Declaration(frames, _marks_beside(frames, pieces), pieces).tables()
+    return Candidate(tables, {"kind": "tokenizer.json"}, json_bytes(stated, indent=None))
 
 
 def _bytes(frames: Frames) -> Iterator[Candidate]:

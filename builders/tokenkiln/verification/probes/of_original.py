@@ -65,13 +65,17 @@ def load(folder: str, module: str, name: str, arguments: dict[str, Any]) -> str:
     version = metadata.version("transformers")
     if version.startswith("4.33."):  # It is given a newer tokenizers than it asks for.
         sys.modules["transformers.dependency_versions_check"] = mock.Mock()
-    sys.dont_write_bytecode = True
+    for earlier in [key for key in sys.modules if key.startswith(PACKAGE)]:
+        del sys.modules[earlier]
+    sys.dont_write_bytecode, STATE.missing = True, None
     os.chdir(folder)
     sys.path.append(folder)
     # A package, so that relative imports work; its __init__.py would bring in the model too.
     sys.modules[PACKAGE] = package = ModuleType(PACKAGE)
-    package.__path__ = [folder]
+    vars(package).update(__path__=[folder], __version__=version)
     STATE.tokenizer = _construct(getattr(_import(module), name), folder, arguments)
+    if STATE.tokenizer is False:  # What 4.57 returns when sentencepiece fails.
+        raise ValueError("from_pretrained could not read the vocabulary")
     return f"transformers {version}"
 
 
