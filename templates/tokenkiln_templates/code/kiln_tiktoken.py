@@ -22,14 +22,20 @@ class TiktokenEngine(BytesEngine):
         fields = self.source.split()
         return dict(zip(map(b64decode, fields[::2]), map(int, fields[1::2])))
 
-    @cached_property
-    def encoding(self) -> Any:
+    def _encoding(self, pattern: str) -> Any:
         try:  # Inside try, so that transformers does not ask for it on behalf of the fast class.
             from tiktoken import Encoding
         except ImportError as error:
             raise ImportError("the slow class needs tiktoken: pip install tiktoken") from error
-        pattern = self.options["pattern"]
         return Encoding("ranks", pat_str=pattern, mergeable_ranks=self.ranks, special_tokens={})
+
+    @cached_property
+    def encoding(self) -> Any:
+        return self._encoding(self.options["pattern"])
+
+    @cached_property
+    def _of_one_chunk(self) -> Any:
+        return self._encoding("(?s).+")
 
     def pieces(self) -> dict[int, str]:
         return {rank: spell(piece) for piece, rank in self.ranks.items()}
@@ -39,7 +45,13 @@ class TiktokenEngine(BytesEngine):
         return unicodedata.normalize(form, text) if form else text
 
     def encode_normalized(self, text: str) -> list[int]:
-        ids: list[int] = self.encoding.encode(text, disallowed_special=())
+        try:
+            ids: list[int] = self.encoding.encode(text, disallowed_special=())
+        except ValueError:  # Its regex engine gives up on a million spaces. This one does not.
+            import regex
+
+            chunks = regex.finditer(self.options["pattern"], text)
+            ids = [i for chunk in chunks for i in self._of_one_chunk.encode_ordinary(chunk[0])]
         return ids
 
     def fast_encoder(self, backend: Any, id_of: Callable[[int], int]) -> FastEncoder | None:
@@ -54,7 +66,7 @@ class TiktokenEngine(BytesEngine):
         def encode(texts: Sequence[str]) -> list[Any]:
             if self.options["unicode"]:  # The backend's Unicode version may not be Python's.
                 texts = list(map(backend.normalizer.normalize_str, texts))
-            rows = list(map(self.encode_normalized, texts))
+            rows = [self.encoding.encode(text, disallowed_special=()) for text in texts]
             return rows if unmoved else [table[row] for row in rows]
 
         return encode
