@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -64,6 +65,28 @@ def artifact(tmp_path_factory):
         return tokenkiln.build(spec, tmp_path_factory.mktemp(name), verify=False).folder
 
     return build
+
+
+@pytest.fixture(scope="session")
+def probes():
+    """One probe for each runtime, since starting one takes seconds."""
+    from tokenkiln.verification.probe import Probe
+
+    with ExitStack() as stack:
+        yield cache(lambda runtime: stack.enter_context(Probe(runtime)))
+
+
+@pytest.fixture
+def shared_probes(probes, monkeypatch):
+    """Make verification in this process use those."""
+
+    @contextmanager
+    def borrowed(runtime):
+        yield probes(runtime)
+        if "no code" in runtime.loads:
+            probes(runtime).ask("in_transformers", "forget")
+
+    monkeypatch.setattr("tokenkiln.verification.run.Probe", borrowed)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,6 @@ from tokenizers import AddedToken, normalizers
 
 import tokenkiln
 from tokenkiln.runtime_names import FAST, NO_CODE, RUNTIMES
-from tokenkiln.verification.probe import Probe
 
 NAMES = ["byte", "blt", "blt-bytes", "aido-rna", "llama-fix", "mn-bpe", "ranks", "t5", "codon"]
 ARGUMENTS = st.fixed_dictionaries(
@@ -65,9 +64,8 @@ def folder(request, artifact, tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=["transformers-4.57", "transformers-latest"])
-def probe(request):
-    with Probe(RUNTIMES[request.param]) as started:
-        yield started
+def probe(request, probes):
+    return probes(RUNTIMES[request.param])
 
 
 def test_every_call_equals_the_generic_class(probe, folder):

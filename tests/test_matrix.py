@@ -9,7 +9,7 @@ from tokenkiln.presets import preset_names
 from tokenkiln.runtime_names import RUNTIMES
 from tokenkiln.verification.report import Status
 
-pytestmark = pytest.mark.matrix
+pytestmark = [pytest.mark.matrix, pytest.mark.usefixtures("shared_probes")]
 
 
 def assert_passes(folder):

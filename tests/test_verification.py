@@ -9,26 +9,15 @@ from samples import ranks_file, write
 
 import tokenkiln
 from tokenkiln.folder import read_plan
-from tokenkiln.runtime_names import FAST, INSTALLED, NO_CODE, SLOW
+from tokenkiln.runtime_names import FAST, NO_CODE, SLOW
 from tokenkiln.verification import run
 from tokenkiln.verification.corpus import batches, read_corpus
-from tokenkiln.verification.probe import Probe
 from tokenkiln.verification.report import Status
 from tokenkiln.verification.shrink import shrink
 
 
-@pytest.fixture(scope="module")
-def shared_probe():
-    with Probe(INSTALLED) as probe:
-        yield probe
-
-
 @pytest.fixture
-def failures(shared_probe, monkeypatch):
-    """The checks that fail on a folder. One probe serves all, since starting one takes seconds."""
-    from contextlib import nullcontext
-
-    monkeypatch.setattr(run, "Probe", lambda runtime: nullcontext(shared_probe))
+def failures(shared_probes):
     return lambda folder: run.verify_plan(read_plan(folder), folder).troubles
 
 

@@ -99,7 +99,7 @@ class Checks:
 
     def decoding(self, check: Check, rows: list[list[int]]) -> None:
         """Equal to the native engine's, and so a round trip wherever that is lossless."""
-        native = {tuple(row): self.suite.reference.decode(row) for row in rows}
+        native = {row: self.suite.decoded[row] for row in map(tuple, rows)}
         plain = sorted((row for row in native if native[row] is not None), key=len)
         for row, text in zip(plain, self.tokenizer.decode([*map(list, plain)]), strict=True):
             expect(check, str(list(row)), native[row], text, note="decoding these ids")

@@ -1,7 +1,9 @@
 """Run the checks in each runtime and load."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from itertools import permutations
@@ -69,7 +71,7 @@ def verify_plan(
     trusted: bool = True,
     progress: Progress = silent,
 ) -> Report:
-    chosen = {INSTALLED: True} | choose_runtimes(runtimes)
+    chosen = choose_runtimes(runtimes)
     # The card says that these were verified.
     chosen |= dict.fromkeys(choose_runtimes(plan.spec.card.runtimes), True)
     paths = [Path(path) for path in corpus]
@@ -77,9 +79,16 @@ def verify_plan(
         next(read_corpus(path))  # Refuse an unusable file before the long work.
     with ExitStack() as probes:
         run = _Run(Suite(plan, paths), folder, trusted, progress, probes)
-        for runtime, required in chosen.items():
-            run.in_runtime(runtime, required)
+        run.in_runtime(INSTALLED, True)
+        others = ThreadPoolExecutor(os.cpu_count())  # Each thread waits on a probe.
+        try:
+            list(others.map(run.in_runtime, chosen, chosen.values()))
+        finally:
+            others.shutdown(wait=False, cancel_futures=True)
+        order = [runtime.name for runtime in (INSTALLED, *chosen)]
+        run.savers.sort(key=lambda saver: order.index(saver.tokenizer.probe.runtime.name))
         run.across_majors()
+    run.report.checks.sort(key=lambda check: order.index(check.runtime))
     return run.report
 
 
@@ -122,6 +131,7 @@ class _Run:
         self.progress(f"{runtime.name}: setting up")
         try:
             probe = self.probes.enter_context(Probe(runtime))
+            self.suite.prepare()
             self.report.versions[runtime.name] = probe.version()
         except (NotInstalledError, ProbeError) as error:
             for load in loads:

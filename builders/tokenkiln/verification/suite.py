@@ -64,5 +64,14 @@ class Suite:
         rows = [row for _, rows in self.awkward for row in rows]
         return rows + [[i for i in row if i not in added] for row in self.encode(joined)]
 
+    @cached_property
+    def decoded(self) -> dict[tuple[int, ...], str | None]:
+        rows = [*self.natural[0][1], *self.to_decode]
+        return {tuple(row): self.reference.decode(row) for row in rows}
+
+    def prepare(self) -> None:
+        """Work everything out now, while a probe is starting."""
+        _ = self.derived, self.decoded, self.sample
+
     def user(self) -> Iterator[Batch]:
         return self._solved(text for path in self.corpus for text in read_corpus(path))

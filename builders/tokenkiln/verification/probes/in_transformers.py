@@ -40,6 +40,10 @@ def load(handle: str, folder: str, how: str) -> str:
     return type(LOADED[handle]).__name__
 
 
+def forget() -> None:
+    LOADED.clear()
+
+
 def describe(handle: str) -> dict[str, Any]:
     tokenizer = LOADED[handle]
     roles = {role: getattr(tokenizer, f"{role}_token_id", None) for role in _ROLES}

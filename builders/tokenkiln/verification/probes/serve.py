@@ -3,6 +3,7 @@
 `module` names a file beside this one. The answer is {"value": ...} or {"error": "..."}.
 """
 
+import gc
 import json
 import os
 import sys
@@ -14,6 +15,7 @@ def main() -> None:
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.set_threshold(200_000)  # Collections over whole vocabularies would double the time.
     for line in requests:
         request = json.loads(line)
         try:
