@@ -137,8 +137,11 @@ def test_delimited_bytes(text, chunks, artifact, load):
 
 
 @pytest.mark.parametrize("how", [FAST, SLOW])
-def test_a_missing_vocabulary_file_is_an_error(how, load, tmp_path):
+def test_a_wrong_or_missing_vocabulary_file_is_an_error(how, load, tmp_path):
     tokenkiln.build(ARTIFACTS / "aido-rna.toml", tmp_path, verify=False)
+    (tmp_path / "source.json").write_text('["[UNK]", "U", "A"]')
+    with pytest.raises(ValueError, match="not the source"):
+        load(tmp_path, how)
     (tmp_path / "source.json").unlink()
     with pytest.raises(ValueError, match=r"source\.json"):
         load(tmp_path, how)

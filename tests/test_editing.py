@@ -13,6 +13,7 @@ import tokenkiln
 from tokenkiln import InputError, Options, places
 from tokenkiln.families.tokenizer_json.classes import CLASSES
 from tokenkiln.inputs import load_plan
+from tokenkiln.verification.reference import Reference
 
 LOADS = ["no code", "remote fast", "remote slow"]
 BITS = [
@@ -54,7 +55,7 @@ def test_every_load_is_the_original_after_add_tokens(kind, multiple, tmp_path, l
         for ids in tokenizer(TEXTS)["input_ids"]:
             assert tokenizer.decode(ids) == original.decode(ids, skip_special_tokens=False)
         assert len(tokenizer) % multiple == 0
-    reference = built.plan.family.native().whole_text_encoder(built.plan, lambda own_id: own_id)
+    reference = Reference(built.plan).encode
     for text in TEXTS:
         assert reference(text) == original.encode(text, add_special_tokens=False).ids
 

@@ -130,7 +130,14 @@ def test_a_doubled_bos_is_reported(folders, failures):
     assert failures(folders("byte", chat_template=turns)) == []
     found = failures(folders("byte", chat_template="{{ bos_token }}" + turns))
     assert {check.name for check in found} == {"chat template"}
-    assert "doubled BOS" in str(found[0])
+    assert "doubled BOS" in str(found[0]) and found[0].fails
+
+
+def test_a_doubled_bos_that_the_source_already_had_is_only_reported(folders, failures, tmp_path):
+    source = folders("byte", chat_template="{{ bos_token }}{{ messages[0].content }}")
+    (source / "tokenkiln.json").unlink()
+    found = failures(tokenkiln.build(source, tmp_path / "edited", verify=False).folder)
+    assert {(check.name, check.status) for check in found} == {("chat template", Status.ALLOWED)}
 
 
 def test_unknown_code_is_not_run_and_does_not_pass(folders, kiln, tmp_path):

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from tokenkiln.publishing.workflow import Workflow as Workflow
     from tokenkiln.publishing.workflow import write_workflow as write_workflow
     from tokenkiln.spec import Spec as Spec
+    from tokenkiln.starting import init as init
     from tokenkiln.verification.report import Report as Report
     from tokenkiln.verification.report import VerificationError as VerificationError
     from tokenkiln.verification.run import verify as verify
@@ -51,6 +52,7 @@ _NAMES_BY_MODULE = {
     "publishing.update": ("Allow", "RefusedError"),
     "publishing.workflow": ("Workflow", "write_workflow"),
     "spec": ("Spec",),
+    "starting": ("init",),
     "verification.report": ("Report", "VerificationError"),
     "verification.run": ("verify",),
 }

@@ -121,7 +121,7 @@ def _changed(spec: Spec, options: Options, origin: str) -> dict[str, Any]:
     if options.vocabulary is not None:
         file = str(options.vocabulary)
         vocabulary["file"] = file if file.startswith("hf://") else str(Path(file).absolute())
-        for key in ("sha256", "tokens"):
+        for key in ("sha256", "tokens", "alphabet"):
             vocabulary.pop(key, None)
     if options.pattern is not None:
         vocabulary["pattern"] = options.pattern

@@ -8,6 +8,7 @@ from tokenkiln.families.base import Family
 from tokenkiln.limits import MAX_IDS
 from tokenkiln.spec import ROLES, Spec
 from tokenkiln.spec.model import TokenTable
+from tokenkiln.spec.roles import RESERVED_SLOT
 from tokenkiln_templates.code.kiln_layout import Layout, Template
 
 _FRAMING_WORD = re.compile(r"(.+?)(?::(\d))?", re.DOTALL)
@@ -96,7 +97,8 @@ def plan(family: Family, origin: str) -> Plan:
         if (place := ids.stated(field, token)) is None:
             continue
         piece = ids.piece_at.get(place, token.text)
-        if piece != token.text and piece not in renamable and not family.shares_ids:
+        free = piece in renamable or RESERVED_SLOT.fullmatch(piece) or family.shares_ids
+        if piece != token.text and not free:
             raise ids.error(
                 field, f"id {place} is the piece {piece!r}; use a free id, or set vocabulary.offset"
             )

@@ -8,7 +8,7 @@ from typing import Any
 from tokenkiln.card import render_card
 from tokenkiln.layout import Plan
 from tokenkiln.runtime_names import choose_runtimes
-from tokenkiln.sources import json_bytes
+from tokenkiln.sources import json_bytes, sha256
 from tokenkiln.templating import render_template
 from tokenkiln_templates.code.kiln_lane import lane_key
 from tokenkiln_templates.code.kiln_layout import post_processor
@@ -60,6 +60,7 @@ def render_code(plan: Plan) -> dict[str, bytes]:
         engine_module=engine_module,
         engine_class=family.engine_class.__name__,
         options=family.options,
+        source_sha256=sha256(family.source),
         layout=asdict(plan.layout),
         files={key: name for key, name in vocabulary_files.items() if name},
         input_names=_input_names(plan),

@@ -6,6 +6,7 @@ Commands import the API inside their functions, so that --help answers at once.
 import io
 import signal
 import sys
+from collections.abc import Callable
 
 from typer import Typer
 
@@ -19,14 +20,15 @@ app = Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (
+_COMMANDS: list[Callable[..., None]] = [
     build.build,
     verify.verify,
     check.check,
     *viewing.COMMANDS,
     *adopting.COMMANDS,
     *publishing.COMMANDS,
-):
+]
+for command in _COMMANDS:
     app.command()(command)
 
 _TAKE_SEVERAL = ("--corpus", "--runtimes")

@@ -1,12 +1,11 @@
 """tokenkiln build."""
 
-from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from tokenkiln.cli.console import print_report, say, showing_progress
-from tokenkiln.cli.options import Output, Runtimes
+from tokenkiln.cli.options import Output, Pattern, Preset, Runtimes, Values, parse_values
 from tokenkiln.errors import InputError
 
 
@@ -15,22 +14,17 @@ def build(
     source: Annotated[
         str | None, Argument(help="A spec, a vocabulary file, a folder or hf://owner/repo.")
     ] = None,
-    preset: Annotated[str | None, Option(metavar="NAME", help="Build a preset instead.")] = None,
+    preset: Preset = None,
     vocabulary: Annotated[
         str | None, Option("--source", metavar="FILE", help="Replace the spec's vocabulary file.")
     ] = None,
-    pattern: Annotated[
-        str | None, Option(metavar="NAME|REGEX", help="How tiktoken ranks split text.")
-    ] = None,
+    pattern: Pattern = None,
     special: Annotated[
         list[str] | None, Option(metavar="TEXT=ID", help="Add a special token. Repeatable.")
     ] = None,
     bos: Annotated[bool, Option("--bos", help="Put BOS before each text.")] = False,
     eos: Annotated[bool, Option("--eos", help="Put EOS after each text.")] = False,
-    values: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Set a key of the spec: vocabulary.k=6."),
-    ] = None,
+    values: Values = None,
     code_only: Annotated[bool, Option("--code-only", help="Write no tokenizer.json.")] = False,
     verify: Annotated[bool, Option(help="Prove the ids before writing.")] = True,
     runtimes: Runtimes = None,
@@ -75,18 +69,3 @@ def _special_ids(arguments: list[str]) -> dict[str, int]:
         if ids.setdefault(text, int(number)) != int(number):
             raise InputError(f"--special gives {text!r} two ids; keep one")
     return ids
-
-
-def parse_values(arguments: list[str]) -> dict[str, Any]:
-    """A value is read as TOML where it can be, and is otherwise a string."""
-    import tomllib
-
-    values: dict[str, Any] = {}
-    for argument in arguments:
-        key, equals, value = argument.partition("=")
-        if not equals:
-            raise InputError(f"--set {argument}: write KEY=VALUE, such as vocabulary.k=6")
-        values[key] = value
-        with suppress(tomllib.TOMLDecodeError):
-            values[key] = tomllib.loads(f"value = {value}")["value"]
-    return values

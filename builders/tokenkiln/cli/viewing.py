@@ -9,24 +9,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tokenkiln.cli.build import parse_values
 from tokenkiln.cli.console import print_json
+from tokenkiln.cli.options import Pattern, Preset, Values, parse_values
 from tokenkiln.errors import InputError
-from tokenkiln.presets import preset_names
-
-
-def _presets(incomplete: str) -> list[str]:
-    return [name for name in preset_names() if name.startswith(incomplete)]
-
-
-Preset = Annotated[
-    str | None, Option(metavar="NAME", help="Use a preset instead.", autocompletion=_presets)
-]
-Pattern = Annotated[str | None, Option(metavar="NAME|REGEX", help="How tiktoken ranks split text.")]
-Values = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Set a key of the spec: vocabulary.k=6."),
-]
 
 
 def init(

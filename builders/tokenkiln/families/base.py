@@ -1,15 +1,18 @@
 """What the build and the verification need from each kind of vocabulary."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokenkiln.families.stages import Json
 from tokenkiln.spec import Spec
 from tokenkiln_templates.code.kiln_engine import Engine
 from tokenkiln_templates.code.kiln_layout import Layout, Template
+
+if TYPE_CHECKING:
+    from tokenkiln.layout import Plan
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,12 @@ class Native(ABC):
     @abstractmethod
     def texts(self) -> Iterable[str]:
         """Short texts that between them use every piece, merge and normaliser rule."""
+
+    def whole_text_encoder(
+        self, plan: "Plan", place: Callable[[int], int]
+    ) -> Callable[[str], list[int]] | None:
+        """Text → the folder's ids, where the library finds the matched tokens itself."""
+        return None
 
     def near_tie(self, expected: Sequence[int], actual: Sequence[int]) -> bool:
         """Whether two splits of one text, in own ids, differ only by the library's rounding."""

@@ -9,6 +9,7 @@ from typing import Any
 from tokenkiln.errors import InexactError, InputError
 from tokenkiln.families import byte_level
 from tokenkiln.families.base import Family, Native
+from tokenkiln.families.listed.normalizing import normal_form
 from tokenkiln.families.patterns import NAMED_PATTERNS, to_oniguruma
 from tokenkiln.families.stages import Json, bpe_model, final_parts, pipeline, split
 from tokenkiln.limits import MAX_IDS
@@ -104,7 +105,7 @@ class TiktokenFamily(Family):
         # ignore_merges, because tiktoken looks a whole chunk up before it merges.
         return pipeline(
             bpe_model(names, merges, ignore_merges=True),
-            normalizers=[{"type": form}] if (form := self.options["unicode"]) else [],
+            normalizers=normal_form(self.options["unicode"]),
             pre_tokenizers=[chunks, byte_level.BYTE_LEVEL],
             decoders=byte_level.decoders(layout),
         )

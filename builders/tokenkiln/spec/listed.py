@@ -24,6 +24,8 @@ class ListVocabulary(VocabularyTable):
     aliases: Annotated[dict[Text, Text], Field(max_length=MAX_RULES)] = {}
     """Another spelling = the token, ordinary or special, whose id it gives."""
 
+    trim: bool = False
+    """Before all else, strip whitespace from the ends of each stretch between special tokens."""
     unicode: Literal["NFC", "NFD", "NFKC", "NFKD"] | None = None
     """A Unicode normal form, applied first."""
     case: Literal["upper", "lower", "ascii-upper"] | None = None

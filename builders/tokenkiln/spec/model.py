@@ -114,6 +114,8 @@ class Framing(Table):
     """The same with $B. A word ending in :1 has type id 1. By default, `single` twice."""
     type_ids: bool | None = None
     """Whether calls return token_type_ids."""
+    allow_doubled_bos: bool = False
+    """Report, but do not fail on, a chat template that writes the BOS which `single` adds."""
     padding_side: Literal["left", "right"] | None = None
     truncation_side: Literal["left", "right"] | None = None
     max_length: Annotated[int, Field(gt=0, lt=2**53)] | None = None

@@ -1,4 +1,6 @@
-"""The usual spellings of the special tokens that have roles, the most telling first."""
+"""The usual spellings of special tokens, the most telling first, and of reserved slots."""
+
+import re
 
 from tokenkiln.spec.model import ROLES
 
@@ -11,3 +13,7 @@ CONVENTIONAL = {
     **dict.fromkeys(("<s>", "<|begin_of_text|>", "<|startoftext|>"), "bos"),
     **dict.fromkeys(("</s>", "<|end_of_text|>", "<|endoftext|>"), "eos"),
 }
+# Slots that a model's makers left for later: [unused1], <extra_id_0>, <|reserved_7|>.
+RESERVED_SLOT = re.compile(
+    r"▁?[<\[].*(unused|reserved|extra_id|placeholder).*[>\]]|madeupword\d+", re.I
+)

@@ -10,7 +10,7 @@ from tokenkiln.progress import Progress
 from tokenkiln.runtime_names import FAST, FILE, SLOW
 from tokenkiln.verification.compare import Comparison, expect
 from tokenkiln.verification.probe import Loaded
-from tokenkiln.verification.report import Check
+from tokenkiln.verification.report import Check, Status
 from tokenkiln.verification.suite import Batch, Suite
 
 _MASKS = {"return_token_type_ids": True, "return_special_tokens_mask": True}
@@ -190,9 +190,12 @@ class Checks:
         if chat["framed"][:2] == [self.suite.plan.roles.get("bos")] * 2:
             note = (
                 "doubled BOS: the template writes it, and encoding the rendered text adds it "
-                "again. Take it out of chat_template or out of framing.single"
+                "again. Take it out of chat_template or out of framing.single, or encode chats "
+                "with add_special_tokens=False and set framing.allow_doubled_bos"
             )
+            allowed = self.suite.plan.spec.framing.allow_doubled_bos and not check.fails
             self._expect(check, chat["text"], chat["framed"][1:], chat["framed"], note)
+            check.status = Status.ALLOWED if allowed else check.status
 
     def copies(self, check: Check) -> None:
         sample = self.suite.sample

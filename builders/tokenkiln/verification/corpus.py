@@ -17,6 +17,8 @@ def read_corpus(path: Path) -> Iterator[str]:
     """The first line that is not blank decides between text and JSON Lines."""
     json_lines = None
     for number, line in _lines(path):
+        if json_lines is not False and line.isspace():
+            continue
         if json_lines is None:
             json_lines = isinstance(_parsed(line), dict) or path.suffix == ".jsonl"
         if not json_lines:

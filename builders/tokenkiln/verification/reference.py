@@ -25,9 +25,7 @@ class Reference:
         self.matched = plan.matched
         longest_first = sorted(self.matched, key=len, reverse=True)
         self._between = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
-        # Where the native library finds added tokens itself, it is given the whole text.
-        make_encoder = getattr(self.native, "whole_text_encoder", None)
-        self._whole = make_encoder(plan, self.place) if make_encoder else None
+        self._whole = self.native.whole_text_encoder(plan, self.place)
 
     def place(self, own_id: int) -> int:
         return self.moved.get(own_id, own_id + self.offset)
@@ -48,7 +46,7 @@ class Reference:
 
     def encode(self, text: str) -> list[int]:
         if self._whole:
-            return list(self._whole(text))
+            return self._whole(text)
         ids: list[int] = []
         for n, part in enumerate(self._parts(text)):
             if n % 2:

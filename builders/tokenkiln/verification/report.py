@@ -12,6 +12,7 @@ class Status(StrEnum):
     """From best to worst."""
 
     PASSED = "passed"
+    ALLOWED = "allowed fault"  # The spec accepts it.
     RUNTIME_FAULT = "runtime fault"  # Only this runtime differs, and not on natural text.
     NOT_RUN = "not run"
     FAILED = "failed"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import logging
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from .kiln_engine import Engine
-from .kiln_layout import Layout, Template, edges, post_processor, with_edge
+from .kiln_layout import Layout, Template, edges, reframed, with_edge
 from .kiln_pickle import PortableClass, read_sources
 
 _SAVED_BY_ONE_VERSION = ("backend", "is_local", "local_files_only", "model_specific_special_tokens")
@@ -22,6 +23,7 @@ class KilnBase:
 
     engine_class: ClassVar[type[Engine]]
     engine_options: ClassVar[dict[str, Any]]
+    source_sha256: ClassVar[str]
     layout: ClassVar[Layout]
     auto_classes: ClassVar[list[str | None]]
     vocab_files_names: ClassVar[dict[str, str]]
@@ -39,6 +41,8 @@ class KilnBase:
             # Not an OSError, whose message transformers would replace.
             raise ValueError(f"{type(self).__name__} needs its vocabulary file, {name}")
         self.source = Path(str(vocab_file)).read_bytes() if name else b""
+        if hashlib.sha256(self.source).hexdigest() != self.source_sha256:
+            raise ValueError(f"{vocab_file} is not the {name} that this tokenizer was built from")
         self._start()
         stated = kwargs.pop("kiln_framing", None) or [self.layout.single, self.layout.pair]
         self.framing: list[Template] = [[tuple(step) for step in template] for template in stated]
@@ -97,8 +101,9 @@ class KilnBase:
         from tokenizers.processors import TemplateProcessing
 
         processor = TemplateProcessing()
-        single, pair = self.framing
-        state = post_processor(single, pair, backend.id_to_token)
+        old = backend.post_processor
+        old = None if old is None else json.loads(old.__getstate__())
+        state = reframed(old, self.framing, backend.id_to_token)
         processor.__setstate__(json.dumps(state).encode())
         backend.post_processor = processor
 

@@ -67,7 +67,11 @@ class ListEngine(Engine):
             text = text.replace(old, new)
         return "".join(text.split()) if options["whitespace"] == "remove" else text
 
+    def _trim(self, text: str) -> str:
+        return text.strip() if self.options["trim"] else text
+
     def normalize(self, text: str) -> str:
+        text = self._trim(text)
         aliases, letters = self.options["aliases"], self.options["letters"]
         if aliases or letters:
             text = re.sub(f"[{MARKS}]", SPARE, text)
@@ -86,7 +90,7 @@ class ListEngine(Engine):
     def encode(self, text: str) -> list[int]:
         if self.options["aliases"]:
             return super().encode(text)
-        return self._look_up(self._clean(text), self.ids, self.options["unk"])
+        return self._look_up(self._clean(self._trim(text)), self.ids, self.options["unk"])
 
     def encode_normalized(self, text: str) -> list[int]:
         if self.options["letters"]:
@@ -175,7 +179,8 @@ class ListEngine(Engine):
                 quick = self._by_character(ids, unk, plainly, ascii_only=versioned)
             elif split == "window":
                 quick = self._by_window(ids, unk, plainly)
-        return quick or (lambda texts: [plainly(text) for text in texts])
+        encode = quick or (lambda texts: [plainly(text) for text in texts])
+        return (lambda texts: encode(list(map(str.strip, texts)))) if options["trim"] else encode
 
     def _translation(self, value_of: Callable[[str], int]) -> tuple[bytes, bytes]:
         """With these, one bytes.translate normalises ASCII and looks it up. 255 is for the rest."""

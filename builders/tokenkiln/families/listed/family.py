@@ -20,7 +20,7 @@ from tokenkiln.spec.roles import CONVENTIONAL
 from tokenkiln_templates.code.kiln_layout import Layout
 from tokenkiln_templates.code.kiln_list import MARKS, ListEngine
 
-_PASSED_ON = {"unicode", "replace", "pattern", "unmatched", "k", "tail", "unknown", "join"}
+_PASSED_ON = {"trim", "unicode", "replace", "pattern", "unmatched", "k", "tail", "unknown", "join"}
 
 
 class ListFamily(Family):

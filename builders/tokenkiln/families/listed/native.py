@@ -26,7 +26,7 @@ class ListNative(Native):
         self.lengths = sorted(lengths, reverse=True)
 
     def encode(self, text: str) -> list[int]:
-        parts = self._aliases([text], special=True)
+        parts = self._aliases([text.strip() if self.rules.trim else text], special=True)
         parts = [self._normalize(part) if isinstance(part, str) else part for part in parts]
         if self.rules.splitting != "whitespace":
             parts = self._aliases(parts, special=False)

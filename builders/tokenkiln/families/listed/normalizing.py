@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from tokenkiln.families.listed.overlap import copy_windows
-from tokenkiln.families.listed.regexes import one_of
+from tokenkiln.families.listed.regexes import END, START, one_of
 from tokenkiln.families.stages import Json, escape, replace
 from tokenkiln.spec.listed import ListVocabulary
 from tokenkiln_templates.code.kiln_list import ALIAS_MARKS, LEFT, MARKS, RIGHT, SPARE, WHITESPACE
@@ -35,20 +35,25 @@ def upper_case(vocabulary: ListVocabulary, tokens: Iterable[str]) -> dict[str, s
 
 def normalizers(options: Mapping[str, Any], letters: list[str]) -> list[Json]:
     marked = list(zip(ALIAS_MARKS, options["aliases"], strict=False))
-    steps = [replace(f"[{MARKS}]", SPARE)] if marked or options["letters"] else []
+    blank = one_of(WHITESPACE)
+    steps = [replace(f"{START}{blank}+|(?<!{blank}){blank}+{END}", "")] if options["trim"] else []
+    steps += [replace(f"[{MARKS}]", SPARE)] if marked or options["letters"] else []
     steps += [replace(alias["regex"], mark) for mark, alias in marked if alias["special"]]
-    if form := options["unicode"]:
-        steps += [*_by_character(_newer_decompositions(form)), {"type": form}]
+    steps += normal_form(options["unicode"])
     if options["lower"]:  # JavaScript alone would write a final sigma.
         steps += [replace("Σ", "σ"), {"type": "Lowercase"}]
     steps += _by_character(options["fold"])
     steps += [replace(escape(old), new) for old, new in options["replace"]]
     if options["whitespace"] == "remove":
-        steps.append(replace(one_of(WHITESPACE), ""))
+        steps.append(replace(blank, ""))
     steps += [replace(alias["regex"], mark) for mark, alias in marked if not alias["special"]]
     if options["letters"]:
         steps += copy_windows(letters, options["k"])
     return steps + [replace(mark, LEFT + alias["token"] + RIGHT) for mark, alias in marked]
+
+
+def normal_form(form: str | None) -> list[Json]:
+    return [*_by_character(_newer_decompositions(form)), {"type": form}] if form else []
 
 
 def _by_character(changes: Mapping[str, str]) -> list[Json]:

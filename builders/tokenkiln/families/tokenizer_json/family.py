@@ -1,6 +1,5 @@
 """The family of an existing tokenizer.json: only ids, added tokens and framing can change."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 
@@ -8,18 +7,14 @@ from tokenkiln.errors import InputError
 from tokenkiln.families import byte_level
 from tokenkiln.families.base import Family, Inherited, Native
 from tokenkiln.families.stages import Json, bpe_model
-from tokenkiln.families.tokenizer_json.framing import read_templates, reframed
+from tokenkiln.families.tokenizer_json.framing import read_templates
 from tokenkiln.families.tokenizer_json.native import Tokenizers
 from tokenkiln.families.tokenizer_json.reading import FLAGS, read_stated
 from tokenkiln.sources import json_bytes
 from tokenkiln.spec import Spec
+from tokenkiln.spec.roles import RESERVED_SLOT
 from tokenkiln_templates.code.kiln_json import JsonEngine, model_pieces, placed_model
-from tokenkiln_templates.code.kiln_layout import Layout
-
-# Slots that a model's makers left for later: [unused1], <extra_id_0>, <|reserved_7|>.
-_RESERVED = re.compile(
-    r"▁?[<\[].*(unused|reserved|extra_id|placeholder).*[>\]]|madeupword\d+", re.I
-)
+from tokenkiln_templates.code.kiln_layout import Layout, reframed
 
 
 class TokenizerJsonFamily(Family):
@@ -62,7 +57,7 @@ class TokenizerJsonFamily(Family):
             for token in tokens
             if token.id is not None
         ]
-        return [name for name in named if name and _RESERVED.fullmatch(name)]
+        return [name for name in named if name and RESERVED_SLOT.fullmatch(name)]
 
     def _new_words(self) -> list[str]:
         """Those to find in normalised text, as add_tokens does: all that stay distinct in it."""

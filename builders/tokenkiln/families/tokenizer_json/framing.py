@@ -1,25 +1,15 @@
 """A post-processor ↔ the tokens that it puts around texts."""
 
-from collections.abc import Callable
-
 from tokenkiln.errors import InputError
 from tokenkiln.families.stages import Json
-from tokenkiln_templates.code.kiln_layout import Template, post_processor
+from tokenkiln_templates.code.kiln_layout import Template, processor_steps
 
 Templates = tuple[Template, Template]
 
 
-def _steps(processor: Json | None) -> list[Json]:
-    if processor is None:
-        return []
-    if processor.get("type") != "Sequence":
-        return [processor]
-    return [step for inner in processor["processors"] for step in _steps(inner)]
-
-
 def read_templates(processor: Json | None, origin: str) -> Templates:
     """For one text and for a pair."""
-    framers = [step for step in _steps(processor) if step.get("type") != "ByteLevel"]
+    framers = [step for step in processor_steps(processor) if step.get("type") != "ByteLevel"]
     match framers:
         case []:
             return [("A", 0)], [("A", 0), ("B", 1)]
@@ -45,14 +35,3 @@ def _template(steps: list[Json], tokens: Json, origin: str) -> Template:
         run = tokens[step["id"]]["ids"] if kind == "SpecialToken" else [step["id"]]
         template += [(what, step["type_id"]) for what in run]
     return template
-
-
-def reframed(processor: Json | None, templates: Templates, name_of: Callable[[int], str]) -> Json:
-    """A post-processor with this framing, which trims offsets as the old one did."""
-    framer: Json = post_processor(*templates, name_of)
-    trimmers = [
-        {"type": "ByteLevel", "add_prefix_space": step["add_prefix_space"], "trim_offsets": True}
-        for step in _steps(processor)
-        if step.get("trim_offsets")
-    ]
-    return {"type": "Sequence", "processors": [*trimmers, framer]} if trimmers else framer

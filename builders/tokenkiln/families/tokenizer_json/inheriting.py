@@ -4,13 +4,13 @@ from typing import Any
 
 from tokenkiln.errors import InputError
 from tokenkiln.families.stages import Json
-from tokenkiln.families.tokenizer_json.framing import read_templates, reframed
+from tokenkiln.families.tokenizer_json.framing import read_templates
 from tokenkiln.families.tokenizer_json.reading import read_stated
 from tokenkiln.families.tokenizer_json.settings import AddedToken, Settings
 from tokenkiln.sources import json_bytes
 from tokenkiln.spec import Spec, parse_spec
 from tokenkiln.spec.roles import CONVENTIONAL
-from tokenkiln_templates.code.kiln_layout import with_edge
+from tokenkiln_templates.code.kiln_layout import reframed, with_edge
 
 _NO_LIMIT = 1e15  # transformers writes 1e30 for none.
 
@@ -43,6 +43,8 @@ def inherit(spec: Spec, source: bytes, settings: Settings, origin: str) -> tuple
     data["framing"] = {k: v for k, v in framing.items() if v} | data.get("framing", {})
     if not spec.chat_template and (template := _chat_template(settings)):
         data["chat_template"] = template
+        if not spec.framing.single:  # Both are the source's, and a model was trained with them.
+            data["framing"].setdefault("allow_doubled_bos", True)
     return parse_spec(data, origin), json_bytes(stated, indent=None)
 
 
