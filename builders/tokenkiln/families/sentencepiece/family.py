@@ -11,6 +11,7 @@ from tokenkiln.families.sentencepiece.decoding import Decoding, plan_decoding
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, exposed, resolve
 from tokenkiln.families.sentencepiece.model import Piece, read_model
 from tokenkiln.families.sentencepiece.native import SentencePieceNative
+from tokenkiln.families.sentencepiece.renaming import respell
 from tokenkiln.families.sentencepiece.unigram import Guards, convert_unigram, find_guards
 from tokenkiln.families.sentencepiece.whitespace import markers_for, prepare, word_pattern
 from tokenkiln.families.sentencepiece.words import convert_words
@@ -53,7 +54,18 @@ class SentencePieceFamily(Family):
         ids = {role: getattr(processor, f"{role}_id")() for role in ("bos", "eos", "pad")}
         roles = {role: self.pieces[i] for role, i in ids.items() if i >= 0}
         roles |= {"unk": text for text in self.model.scores(Piece.UNKNOWN)}  # noqa: B035
-        return Inherited(roles, list(self.model.scores(Piece.UNKNOWN, Piece.CONTROL)))
+        special = list(self.model.scores(Piece.UNKNOWN, Piece.CONTROL))
+        return Inherited(roles, special, ordinary=list(self._renamed))
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        """User-defined symbols whose ids tokens take over. Their own text still gives those ids."""
+        spec = self.spec
+        tokens = [*spec.special.by_role().values(), *spec.special.extra, *spec.add_tokens]
+        symbols = set(self.model.symbols)
+        return {
+            t.replaces: t.text for t in tokens if t.replaces and t.replaces in symbols - {t.text}
+        }
 
     def fit(self, layout: Layout, roles: dict[str, int]) -> None:
         model, names = self.model, layout.names(self.pieces)
@@ -77,10 +89,11 @@ class SentencePieceFamily(Family):
         preparation, conversion = prepare(model), self._convert(layout, names)
         if self.guards.disguised:
             preparation.normalizers += [replace(self.options["disguised"], self.options["inert"])]
+        respelling, splits = respell(self._renamed, model, conversion.splits)
         stages = pipeline(
             conversion.model,
-            normalizers=preparation.normalizers,
-            pre_tokenizers=[*preparation.pre_tokenizers, *conversion.splits],
+            normalizers=[*preparation.normalizers, *respelling],
+            pre_tokenizers=[*preparation.pre_tokenizers, *splits],
             decoders=self.decoding.decoders(byte_fallback=model.byte_fallback),
         )
 
