@@ -1,6 +1,7 @@
 """A spec that might fit, and how its ids compare with the original's."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,8 +14,10 @@ from tokenkiln.layout import Plan, plan
 from tokenkiln.spec import parse_spec
 from tokenkiln.verification.compare import Comparison
 from tokenkiln.verification.reference import Reference
+from tokenkiln.verification.report import Difference
 
 _ORIGIN = "the inferred spec"
+SHORT = 200
 # Python strips these four as whitespace, and tokenizer.json has no way to.
 SEPARATORS = "\x1c\x1d\x1e\x1f"
 
@@ -52,6 +55,22 @@ class Candidate:
 
     def against(self, original: Original) -> Comparison:
         return Comparison(original.encode, self.encode, self.plan.names, self.excuses)
+
+    def shortest(self, original: Original, text: str) -> Difference:
+        """Shrinking a text that must stay long takes quadratic time, so its ends are cut first."""
+        comparison = self.against(original)
+
+        def differs(part: str) -> bool:
+            return comparison.differs([part])[0]
+
+        if len(text) > SHORT:
+            start = text[: bisect_left(range(len(text)), True, key=lambda n: differs(text[:n]))]
+            kept = bisect_left(range(len(start)), True, key=lambda n: differs(start[-n - 1 :]))
+            text = start[-kept - 1 :]
+        if len(text) <= SHORT:
+            return comparison.shortest(text)
+        [expected], [actual] = original.encode([text]), self.encode([text])
+        return Difference(text, expected, actual, note=f"It has {len(text):,} characters.")
 
     def excuses(self, expected: Ids | None, actual: Ids) -> bool:
         return (

@@ -15,13 +15,14 @@ from tokenkiln.sources import json_bytes
 _MOST_INLINE, _MOST_PATTERNS, _MOST_LETTERS, _MOST_REWRITINGS = 200, 12, 128, 24
 _MOST_UNDECLARED = 500
 _NEW_UNKNOWN = "[UNK]"
-_VALUES: dict[str, list[str | None]] = {
+_VALUES: dict[str, list[Any]] = {
     "whitespace": [None, "separate", "remove"],
     "unknown": [None, "run", "drop", "split"],
     "case": [None, "upper", "lower", "ascii-upper"],
     "unicode": [None, "NFC", "NFKC", "NFD", "NFKD"],
     "tail": [None, "drop", "characters"],
     "unmatched": [None, "drop"],
+    "trim": [None, True],
 }
 _CHOICES = [{key: value} for key, values in _VALUES.items() for value in values]
 _CHOICES += [{"whitespace": "separate", "unknown": value} for value in _VALUES["unknown"]]
@@ -115,6 +116,7 @@ def rewritings(
         return
     unknown = plan.names[plan.roles["unk"]] if "unk" in plan.roles else None
     names = [plan.names[i] for i in expected if 0 <= i < len(plan.names)]
+    lacking = Counter(names) - Counter(plan.names[i] for i in candidate.encode([text])[0])
     letters = dict.fromkeys("".join(name for name in names if name not in plan.matched))
     folded = {"upper": str.upper, "ascii-upper": str.upper, "lower": str.lower}
     fold = folded.get(vocabulary.get("case") or "", str)
@@ -122,5 +124,6 @@ def rewritings(
         for new in [*list(letters)[:_MOST_LETTERS], *names, "", " "]:
             if new != unknown and candidate.encode([text.replace(old, new)]) == [expected]:
                 yield {"replace": [*pairs, [fold(old), new]]}
-                if new in names:
-                    yield {"aliases": {**aliases, fold(old): new}}
+        yield from (
+            {"aliases": {**aliases, fold(old): name}} for name in lacking if name != unknown
+        )

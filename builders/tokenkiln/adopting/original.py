@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from tokenkiln.adopting.reading import damaged_files, literals
 from tokenkiln.errors import InputError
@@ -46,6 +46,7 @@ class Facts(BaseModel):
     truncation_side: str
     max_length: int | None
     chat_template: str | dict[str, str] | None
+    absent: list[str]  # Packages that it imports and that are not installed.
     methods: list[str]
     files: list[str]
     models: list[str]  # sentencepiece's, in hex.
@@ -61,7 +62,12 @@ class Original:
         self.probe, self.version = probe, version
         self.raised: dict[tuple[str, ...], str] = {}
         self._answers: dict[tuple[str, ...], Ids | None] = {}
-        self.facts = Facts.model_validate(self.ask("describe"))
+        try:
+            self.facts = Facts.model_validate(self.ask("describe"))
+        except ValidationError as error:
+            raise ProbeError(
+                f"its {error.errors()[0]['loc'][0]} is not of the usual type"
+            ) from None
         self.literals = literals(self.facts.files)
         names = list(self.facts.names.values())
         tried = ["a", "A", "C", "b", "G", *names[:: 1 + len(names) // 64], *names[:-9:-1]]

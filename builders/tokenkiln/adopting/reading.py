@@ -69,6 +69,11 @@ def _configured(folder: Path) -> list[str]:
     return [name for name in stated if isinstance(name, str)]
 
 
+def other_classes(folder: Path, name: str) -> list[str]:
+    """Those that the config also offers, such as a fast class, which may give other ids."""
+    return [s for s in _configured(folder) if "." in s and s.rpartition(".")[2] != name]
+
+
 def damaged_files(folder: Path) -> Iterator[str]:
     """Git LFS pointers and the like, which may be why the original does not load."""
     for path in sorted(folder.iterdir()):

@@ -1,5 +1,6 @@
 """Run the original, fit a spec to it, build that, prove it, and only then write it."""
 
+import json
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 from tokenkiln.adopting.frames import Frames
 from tokenkiln.adopting.original import running
 from tokenkiln.adopting.proving import Proof
-from tokenkiln.adopting.reading import find_class
+from tokenkiln.adopting.reading import find_class, other_classes
 from tokenkiln.adopting.remarks import left_behind, mended
 from tokenkiln.adopting.search import best_fit
 from tokenkiln.adopting.vocabularies import first_candidates
@@ -74,7 +75,7 @@ def adopt(
             f"the code, and then pass --trust-remote-code. {NOT_A_SANDBOX}"
         )
     output, paths = Path(output), [Path(path) for path in corpus]
-    _refuse_early(output, paths, packages)
+    _refuse_early(output, paths, packages, arguments or {})
     if Path(source).suffix == ".py" and Path(source).is_file():
         folder, files = Path(source).parent, [Path(source)]
     else:
@@ -89,8 +90,7 @@ def adopt(
         fit = best_fit(original, first_candidates(frames), progress)
         spec = spec_text(frames, fit, target[1], code_only=code_only)
         if fit.wrong:
-            comparison = fit.candidate.against(original)
-            raise NoFitError(spec, comparison.shortest(min(fit.wrong, key=len)))
+            raise NoFitError(spec, fit.candidate.shortest(original, min(fit.wrong, key=len)))
         family, built = fit.candidate.plan.family, Path(scratch, "built")
         replace_files(Path(scratch), {SPEC_FILE: spec.encode(), family.source_name: family.source})
         plan, notes = _build(Path(scratch, SPEC_FILE), built, progress)
@@ -98,26 +98,38 @@ def adopt(
         if differences := proof.run(paths, progress).differences:
             raise NoFitError(spec, min(differences, key=lambda found: len(found.text)))
         changes = list(mended(proof, plan)), list(left_behind(proof, plan))
+        if absent := original.facts.absent:
+            notes.append(f"it imports {', '.join(absent)}, and gave its ids without")
+        for other in other_classes(folder, target[1]):
+            notes.append(f"{target[1]} was adopted, and {other} was not compared; see --class")
         notes += write_adopted(built, spec, output)
     return Adopted(output, plan, original.version, proof.check.cases, *changes, notes)
 
 
-def _refuse_early(output: Path, corpus: list[Path], packages: Sequence[str]) -> None:
+def _refuse_early(
+    output: Path, corpus: list[Path], packages: Sequence[str], arguments: Mapping[str, Any]
+) -> None:
     owned_files(output, ())
     for path in corpus:
         next(read_corpus(path))
+    for name, value in arguments.items():
+        try:
+            json.dumps(value)
+        except (TypeError, ValueError):
+            raise InputError(f"--arg {name}: give text, a number, a list or a table") from None
     if options := [package for package in packages if package.startswith("-")]:
         raise InputError(f"--with {options[0]}: name a package, such as jieba or 'jieba==0.42'")
 
 
 def _build(spec: Path, folder: Path, progress: Progress) -> tuple[Plan, list[str]]:
-    """A chat template is carried over as it is, so a fault of its own does not stop the build."""
+    """A chat template is carried over as it is, even one that wants messages of its own kind."""
     try:
         return build(spec, folder, progress=progress).plan, []
     except VerificationError as error:
         failed = [check for check in error.report.checks if check.fails]
-        faults = [d.note for check in failed for d in check.differences] or [failed[0].reason]
-        if any(check.name != "chat template" for check in failed) or not all(faults):
+        if any(check.name != "chat template" or check.differences for check in failed):
             raise
-    note = f"the chat template is as it was, and fails verification until it is mended: {faults[0]}"
+    note = (
+        f"the chat template raises on a plain chat, so builds need --no-verify: {failed[0].reason}"
+    )
     return build(spec, folder, verify=False).plan, [note]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from tokenkiln.adopting.candidate import Candidate
+from tokenkiln.adopting.candidate import SHORT, Candidate
 from tokenkiln.adopting.corpora import Corpora
 from tokenkiln.adopting.lists import rewritings
 from tokenkiln.adopting.original import Original
@@ -13,7 +13,7 @@ from tokenkiln.errors import InputError, KilnError
 from tokenkiln.progress import Progress
 
 _TUNED, _REWRITTEN = 5, 2  # How many of the best starts get settings, and then replacements.
-_ROUNDS, _MOST_STEPS, _NEW_TEXTS, _SHRUNK = 8, 32, 40, 3
+_ROUNDS, _MOST_STEPS, _NEW_TEXTS, _SHRUNK, _MOST_HINTS = 8, 32, 40, 3, 12
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ class _Search:
                 break
             # What the quick texts missed joins them, and the search starts again.
             shortest = sorted(wrong, key=len)[:_NEW_TEXTS]
-            shrunk = [
-                best.against(self.original).shortest(text).text for text in shortest[:_SHRUNK]
-            ]
-            self.texts = list(dict.fromkeys([*self.texts, *shortest, *shrunk]))
+            shrunk = [best.shortest(self.original, text).text for text in shortest[:_SHRUNK]]
+            if not (new := [text for text in [*shortest, *shrunk] if len(text) <= SHORT]):
+                break  # No setting depends on a text's length.
+            self.texts = list(dict.fromkeys([*self.texts, *new]))
         return Fit(best, self.corpora, wrong, len(wrong) / len(self.texts))
 
     def _differing(self, candidate: Candidate, texts: list[str]) -> list[str]:
@@ -120,8 +120,8 @@ class _Search:
 
     def _hints(self, candidate: Candidate) -> Iterator[Mapping[str, Any]]:
         for text in sorted(self._wrong(candidate) or (), key=len)[:_SHRUNK]:
-            difference = candidate.against(self.original).shortest(text)
+            difference = candidate.shortest(self.original, text)
             found = rewritings(
                 candidate, difference.text, difference.expected, self.original.literals
             )
-            yield from islice(found, 8)
+            yield from islice(found, _MOST_HINTS)

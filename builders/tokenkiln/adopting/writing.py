@@ -11,6 +11,7 @@ import tomli_w
 from tokenkiln.adopting.frames import Frames
 from tokenkiln.adopting.search import Fit
 from tokenkiln.folder import replace_files, write_folder
+from tokenkiln.layout import Plan
 from tokenkiln.verification.texts import NATURAL
 
 SPEC_FILE = "spec.toml"
@@ -34,12 +35,22 @@ def spec_text(frames: Frames, fit: Fit, class_name: str, *, code_only: bool) -> 
     data = {**plan.spec.as_data(), **{key: value for key, value in top.items() if value}}
     if fit.candidate.source:
         data["vocabulary"]["file"] = plan.family.source_name
+    if template and _may_double_bos(plan, template):
+        data["framing"]["allow_doubled_bos"] = True
     data["example"] = _examples(frames, fit)
     # A multi-line string would lose the CR of a CRLF.
     multiline = bool(template) and "\\r" not in repr(data)
     text = tomli_w.dumps(_short(data), multiline_strings=multiline)
     compact = _NUMBERS.sub(lambda rows: str([*map(int, re.findall("[0-9]+", rows[0]))]), text)
     return _HEADING + (compact if tomllib.loads(compact) == tomllib.loads(text) else text)
+
+
+def _may_double_bos(plan: Plan, template: str) -> bool:
+    """The template and the framing are carried over as they are, even if both write BOS."""
+    bos = plan.roles.get("bos")
+    if bos is None or plan.layout.single[0][0] != bos:
+        return False
+    return "bos_token" in template or plan.names[bos] in template
 
 
 def _short(value: Any) -> Any:

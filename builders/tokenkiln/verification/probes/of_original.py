@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from importlib import import_module, metadata
+from numbers import Integral
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
@@ -17,7 +18,7 @@ PACKAGE = "tokenkiln_original"
 ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 _MAX_IDS, _MAX_DEPTH, _SMALL_TABLE = 4_194_304, 3, 2048
 _FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
-STATE = SimpleNamespace(tokenizer=None, missing=None)
+STATE = SimpleNamespace(tokenizer=None, missing=None, absent=[])
 
 
 class _Missing(ModuleType):
@@ -36,6 +37,8 @@ class _Missing(ModuleType):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         STATE.missing = self.__name__
         raise ModuleNotFoundError(f"No module named {self.__name__!r}")
+
+    __bool__ = __iter__ = __len__ = __contains__ = __call__
 
     def __mro_entries__(self, bases: Any) -> tuple[type, ...]:
         return (type(self.__name__, (), {"__init__": self.__call__}),)
@@ -59,6 +62,7 @@ def _import(name: str) -> ModuleType:
             if not error.name or "." in error.name or error.name in absent:
                 raise
             absent.add(error.name)
+            STATE.absent = sorted(absent)
 
 
 def load(folder: str, module: str, name: str, arguments: dict[str, Any]) -> str:
@@ -67,7 +71,7 @@ def load(folder: str, module: str, name: str, arguments: dict[str, Any]) -> str:
         sys.modules["transformers.dependency_versions_check"] = mock.Mock()
     for earlier in [key for key in sys.modules if key.startswith(PACKAGE)]:
         del sys.modules[earlier]
-    sys.dont_write_bytecode, STATE.missing = True, None
+    sys.dont_write_bytecode, STATE.missing, STATE.absent = True, None, []
     os.chdir(folder)
     sys.path.append(folder)
     # A package, so that relative imports work; its __init__.py would bring in the model too.
@@ -156,7 +160,9 @@ def ids_of(tokens: list[str]) -> list[int | None]:
 
 
 def _is_id(value: Any) -> bool:
-    return type(value) is int and 0 <= value < _MAX_IDS
+    return (
+        isinstance(value, Integral) and not isinstance(value, bool) and 0 <= int(value) < _MAX_IDS
+    )
 
 
 def _is_text(value: Any) -> bool:
@@ -170,7 +176,7 @@ def describe() -> dict[str, Any]:
         return _attempt(getattr, tokenizer, name)
 
     listed = _attempt(lambda: dict(tokenizer.get_vocab())) or {}
-    size = min(value("vocab_size") or _attempt(len, tokenizer) or 0, _MAX_IDS)
+    size = next(filter(_is_id, [value("vocab_size"), _attempt(len, tokenizer), len(listed)]))
     names = {i: _attempt(tokenizer.convert_ids_to_tokens, i) for i in range(size)}
     roles = {role: (value(f"{role}_token"), value(f"{role}_token_id")) for role in ROLES}
     added = {str(token): i for token, i in (value("added_tokens_encoder") or {}).items()}
@@ -189,6 +195,7 @@ def describe() -> dict[str, Any]:
         "truncation_side": value("truncation_side") or "right",
         "max_length": int(limit) if limit and 0 < limit < 1e12 else None,
         "chat_template": value("chat_template"),
+        "absent": STATE.absent,
         "methods": _own_methods(type(tokenizer)),
         "files": _own_files(),
         **_parts(tokenizer),

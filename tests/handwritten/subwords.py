@@ -1,0 +1,99 @@
+"""Tokenizers over bytes, ranks and a sentencepiece model."""
+
+import re
+import unicodedata
+
+import sentencepiece
+import tiktoken
+from transformers import PreTrainedTokenizer
+
+PIECES = [*(bytes([byte]) for byte in range(256)), b"ab", b"abc", b" a", "é".encode(), b"\xa9a"]
+
+
+class ById(PreTrainedTokenizer):
+    model_input_names = ("input_ids", "attention_mask")
+
+    @property
+    def vocab_size(self):
+        return len(self.names)
+
+    def get_vocab(self):
+        return {name: i for i, name in enumerate(self.names)}
+
+    def _convert_id_to_token(self, index):
+        return self.names[index]
+
+    def _convert_token_to_id(self, token):
+        return self.names.index(token) if token in self.names else None
+
+
+class Octets(ById):
+    """It forgets a pair's second text."""
+
+    names = ("<pad>", "</s>", *(f"<{byte}>" for byte in range(256)))
+
+    def __init__(self, **kwargs):
+        super().__init__(**{"pad_token": "<pad>", "eos_token": "</s>"} | kwargs)
+
+    def _tokenize(self, text):
+        return [f"<{byte}>" for byte in text.encode()]
+
+    def build_inputs_with_special_tokens(self, first, second=None):
+        return [*first, 1]
+
+
+class Greedy(ById):
+    names = ("<s>", *PIECES)
+
+    def __init__(self, **kwargs):
+        self.table = {piece: i for i, piece in enumerate(PIECES, start=1)}
+        super().__init__(**{"eos_token": "<s>"} | kwargs)
+
+    def _tokenize(self, text):
+        longest_first = sorted(PIECES[256:], key=len, reverse=True)
+        return re.findall(b"(?s)" + b"|".join([*longest_first, b"."]), text.encode())
+
+    def build_inputs_with_special_tokens(self, first, second=None):
+        return first + (second or [])
+
+
+class Ranked(ById):
+    """It composes the text before it looks for its own special token."""
+
+    names = (*PIECES, "<|stop|>")
+
+    def __init__(self, **kwargs):
+        self.encoding = tiktoken.Encoding(
+            "small",
+            pat_str=r" ?\p{L}+|\s+|[^\s\p{L}]",
+            mergeable_ranks={piece: i for i, piece in enumerate(PIECES)},
+            special_tokens={"<|stop|>": len(PIECES)},
+        )
+        super().__init__(**kwargs)
+
+    def tokenize(self, text, **kwargs):
+        ids = self.encoding.encode(unicodedata.normalize("NFC", text), allowed_special="all")
+        return [self.names[i] for i in ids]
+
+    def build_inputs_with_special_tokens(self, first, second=None):
+        return first + (second or [])
+
+
+class Pieces(ById):
+    """Its pieces follow a prefix token that no text gives. One symbol has a second name."""
+
+    def __init__(self, model_file, **kwargs):
+        self.model = sentencepiece.SentencePieceProcessor(model_file=model_file)
+        self.names = ["[go]", *map(self.model.id_to_piece, range(len(self.model)))]
+        self.spare = self.names.index("[SPARE]")
+        self.names[self.spare] = "<|turn|>"
+        super().__init__(**{"eos_token": "</s>", "pad_token": "<|turn|>"} | kwargs)
+
+    def _tokenize(self, text):
+        return [self.names[i + 1] for i in self.model.encode(text)]
+
+    def _convert_token_to_id(self, token):
+        return self.spare if token == "[SPARE]" else super()._convert_token_to_id(token)
+
+    def build_inputs_with_special_tokens(self, first, second=None):
+        return [0, *first, *(second or [])]

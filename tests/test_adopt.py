@@ -1,0 +1,206 @@
+"""Adoption of the small tokenizers in handwritten/. Most share one probe, for speed."""
+
+import shutil
+import tomllib
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import pytest
+import sentencepiece
+from tokenizers import Tokenizer
+
+from tokenkiln import InputError, KilnError, build
+from tokenkiln.adopting import NoFitError, adopt, run
+from tokenkiln.adopting.original import Original
+from tokenkiln.adopting.reading import find_class
+from tokenkiln.runtime_names import INSTALLED
+from tokenkiln.verification.probe import Probe
+from tokenkiln.verification.texts import NATURAL
+
+HANDWRITTEN = Path(__file__).with_name("handwritten")
+
+
+@pytest.fixture(scope="module")
+def probe():
+    with Probe(INSTALLED) as shared:
+        yield shared
+
+
+@pytest.fixture
+def adopted(probe, monkeypatch, tmp_path):
+    @contextmanager
+    def running(folder, target, arguments, *_):
+        request = {"module": target[0], "name": target[1], "arguments": arguments}
+        yield Original(probe, probe.ask("of_original", "load", folder=str(folder), **request))
+
+    monkeypatch.setattr(run, "running", running)
+    monkeypatch.setattr(run, "build", partial(build, verify=False))
+    return lambda name, **options: adopt(
+        HANDWRITTEN, tmp_path / "out", trust_remote_code=True, class_name=name, **options
+    )
+
+
+def ids(result, *texts):
+    return Tokenizer.from_file(str(result.folder / "tokenizer.json")).encode(*texts).ids
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "text", "expected"),
+    [
+        ("Trimmed", {"trim": True}, " a b\tb\n", [2, 4, 6, 5, 0, 5, 3]),
+        ("Masked", {"split": "characters"}, "a  [MASK] b", [2, 4, 7, 6, 5, 3]),
+        ("Atoms", {"unmatched": "drop"}, "ClC x[Na+][K]", [2, 5, 4, 10, 0, 3]),
+        ("Overlapping", {"k": 3, "stride": 1, "tail": "drop"}, "AAACN", [2, 4, 5, 0, 3]),
+        ("Tagged", {"pattern": "[A-Z]{2}|[A-Z]"}, "AAC<end>AC", [2, 6, 0, 5, 7, 3]),
+        ("Greedy", {"kind": "longest-bytes"}, "abcéa<s>", [258, 260, 98, 0]),
+        ("Ranked", {"unicode": "NFC", "unicode_first": True}, "e\u0301<|stop|>", [259, 261]),
+    ],
+)
+def test_the_rules_are_inferred(adopted, name, settings, text, expected):
+    result = adopted(name)
+    spec = tomllib.loads((result.folder / "spec.toml").read_text(encoding="utf-8"))
+    assert spec["vocabulary"].items() >= settings.items()
+    assert ids(result, text) == expected
+
+
+def test_a_dropped_second_text_is_mended(adopted):
+    result = adopted("Octets")
+    assert ids(result, "a", "é") == [99, 1, 197, 171, 1]
+    assert "drops the second text" in result.mended[0]
+
+
+def test_inputs_on_which_the_original_raises_are_reported(adopted):
+    result = adopted("Strict")
+    assert ids(result, "no perhaps") == [2, 5, 0, 3]
+    assert any("KeyError" in line for line in result.left_behind)
+
+
+def test_pieces_with_an_offset_an_unmatched_prefix_and_a_renamed_symbol(adopted, tmp_path):
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(NATURAL[:4]),
+        model_prefix=tmp_path / "small",
+        model_type="bpe",
+        vocab_size=340,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        user_defined_symbols=["[SPARE]"],
+        minloglevel=2,
+    )
+    model = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "small.model"))
+    result = adopted("Pieces", arguments={"model_file": str(tmp_path / "small.model")})
+    for text in ("the[SPARE]kiln", "[go]<s>"):
+        assert ids(result, text) == [0, *(i + 1 for i in model.encode(text))]
+    assert ids(result, "<|turn|>") == [0, model.piece_to_id("[SPARE]") + 1]
+    assert result.plan.names[0] == "[go]"
+    assert build(result.folder / "spec.toml", result.folder).report.passed
+
+
+@pytest.mark.parametrize(("name", "length"), [("Reversing", 2), ("Chunking", 901)])
+def test_what_does_not_fit_is_refused_with_the_shortest_text(adopted, tmp_path, name, length):
+    with pytest.raises(NoFitError) as refusal:
+        adopted(name)
+    assert len(refusal.value.difference.text) == length
+    assert tomllib.loads(refusal.value.spec)["vocabulary"]["kind"] == "list"
+    assert refusal.value.exit_status == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_users_corpus_must_agree(adopted, tmp_path):
+    (tmp_path / "corpus.txt").write_text("ab\nb" + "abba" * 9 + "\n")
+    with pytest.raises(NoFitError) as refusal:
+        adopted("Secretive", corpus=[tmp_path / "corpus.txt"])
+    assert refusal.value.difference.text == "abba" * 9
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_package_that_is_used_stops_the_adoption(adopted):
+    with pytest.raises(KilnError, match="a_package_that_is_not_installed with --with"):
+        adopted("Dependent")
+
+
+def test_adopting_again_keeps_an_edited_spec(adopted):
+    spec = adopted("Strict").folder / "spec.toml"
+    spec.write_text("# mine")
+    adopted("Strict")
+    assert (spec.parent / "earlier-1-spec.toml").read_text() == "# mine"
+
+
+def test_the_command_adopts_and_the_spec_builds_again(kiln, load, tmp_path):
+    out = tmp_path / "out"
+    arguments = ["--class", "Residues", "--arg", "model_max_length=77", "--trust-remote-code"]
+    done = kiln("adopt", HANDWRITTEN, "-o", out, *arguments)
+    assert done.returncode == 0, done.stderr
+    assert "not a sandbox" in done.stderr
+    assert "as_tensor" in done.stdout
+    tokenizer = load(out)
+    assert tokenizer("act", "g")["input_ids"] == [2, 4, 5, 7, 3, 6, 3]
+    assert (tokenizer.padding_side, tokenizer.model_max_length) == ("left", 77)
+    assert tokenizer.apply_chat_template([{"content": "A"}], tokenize=False) == "A[SEP]\n"
+
+    spec = out / "spec.toml"
+    edited = spec.read_text(encoding="utf-8").replace("max_length = 77", "max_length = 99")
+    spec.write_text(edited, encoding="utf-8")
+    assert build(spec, out, verify=False).plan.spec.example
+    assert load(out).model_max_length == 99
+    assert spec.read_text(encoding="utf-8") == edited
+
+
+def write_spy(folder, last_line=""):
+    folder.mkdir()
+    (folder / "spy.py").write_text(
+        "import os, pathlib, time\n"
+        f"pathlib.Path({str(folder / 'ran')!r}).write_text(os.environ.get('HF_TOKEN', 'none'))\n"
+        f"{last_line}\nclass Spy(PreTrainedTokenizer): ...\n"
+    )
+
+
+def test_no_code_runs_without_trust(tmp_path):
+    write_spy(tmp_path / "spy")
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        adopt(tmp_path / "spy", tmp_path / "out")
+    assert not (tmp_path / "spy" / "ran").exists()
+
+
+def test_the_original_has_a_time_limit_and_no_token(tmp_path, monkeypatch):
+    write_spy(tmp_path / "spy", "time.sleep(600)")
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    with pytest.raises(InputError, match="--timeout"):
+        adopt(tmp_path / "spy", tmp_path / "out", trust_remote_code=True, timeout=5)
+    assert (tmp_path / "spy" / "ran").read_text() == "none"
+
+
+def test_the_class_is_found_by_the_config_or_by_being_the_only_one(tmp_path):
+    def found():
+        return find_class(tmp_path, sorted(tmp_path.glob("*.py")), None)
+
+    with pytest.raises(InputError, match="tokenkiln build"):
+        found()
+    shutil.copy(HANDWRITTEN / "plain.py", tmp_path)
+    assert found() == ("plain", "Listed")
+    shutil.copy(HANDWRITTEN / "subwords.py", tmp_path)
+    with pytest.raises(InputError, match=r"--class.*subwords\.Octets"):
+        found()
+    config = tmp_path / "tokenizer_config.json"
+    config.write_text('{"tokenizer_class": "Greedy"}')
+    assert found() == ("subwords", "Greedy")
+    config.write_text('{"auto_map": {"AutoTokenizer": ["owner/repo--subwords.Ranked", null]}}')
+    assert found() == ("subwords", "Ranked")
+
+
+@pytest.mark.matrix
+def test_a_class_that_needs_an_old_transformers_is_run_there(tmp_path):
+    (tmp_path / "early.py").write_text(
+        "from transformers import PreTrainedTokenizer\n"
+        "class Early(PreTrainedTokenizer):\n"
+        "    vocab_size = 3\n"
+        "    def __init__(self):\n"
+        "        super().__init__(unk_token='[UNK]')\n"
+        "        self.names = ['[UNK]', 'a', 'b']\n"
+        "    def _tokenize(self, text): return list(text)\n"
+        "    def _convert_id_to_token(self, i): return self.names[i]\n"
+        "    def _convert_token_to_id(self, t): return max(' ab'.find(t), 0)\n"
+    )
+    result = adopt(tmp_path / "early.py", tmp_path / "out", trust_remote_code=True)
+    assert result.runtime.startswith("transformers 4.33")
+    assert ids(result, "bxa") == [2, 0, 1]
