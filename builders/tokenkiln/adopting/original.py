@@ -144,6 +144,9 @@ def running(
                 version = probe.ask("of_original", "load", folder=str(folder.resolve()), **request)
                 original = Original(probe, version)
             except (NotInstalledError, ProbeError) as error:
+                if isinstance(error, NotInstalledError) and not failures:
+                    # In another runtime, a class may load and give other ids than it was meant to.
+                    raise InputError(f"cannot set up {runtime.name}: {error}") from None
                 failures.setdefault(str(error)[:400].strip(), []).append(runtime.name)
                 if _advice(str(error)) and re.search(" s limit|no value for|No module", str(error)):
                     break  # Another runtime would do the same.

@@ -51,8 +51,9 @@ def find_class(folder: Path, files: list[Path], wanted: str | None) -> tuple[str
         return found[0]
     if not found:
         raise InputError(
-            f"{folder} has no Python file with a subclass of a transformers tokenizer. Name the "
-            "class with --class MODULE.NAME; a vocabulary with no code needs only `tokenkiln build`"
+            f"{folder.resolve().name} has no Python file with a subclass of a transformers "
+            "tokenizer. Name the class with --class MODULE.NAME; a vocabulary with no code needs "
+            "only `tokenkiln build`"
         )
     choices = ", ".join(f"{module}.{name}" for module, name in found)
     raise InputError(f"{folder} has several tokenizers; choose with --class, from {choices}")
