@@ -20,6 +20,7 @@ from pydoc_data.topics import topics
 from typing import Any
 
 from sentencepiece import SentencePieceTrainer, set_min_log_level
+from subjects import converted_by_transformers
 from tokenizers import Tokenizer
 
 from tokenkiln.errors import InexactError
@@ -155,16 +156,7 @@ def convert(planned: Plan) -> Any:
 
 
 def stock_encoder(source: bytes, pattern: str | None) -> Encoder:
-    from transformers import PreTrainedTokenizerFast
-    from transformers.convert_slow_tokenizer import TikTokenConverter
-
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "tokenizer.model")).write_bytes(source)
-        if pattern:
-            converter = TikTokenConverter(str(file), pattern=pattern, extra_special_tokens=[])
-            backend = converter.converted()
-        else:
-            backend = PreTrainedTokenizerFast.from_pretrained(folder).backend_tokenizer
+    backend = converted_by_transformers(source, pattern).backend_tokenizer
     return lambda text: backend.encode(text, add_special_tokens=False).ids
 
 

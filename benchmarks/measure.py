@@ -14,17 +14,19 @@ def race(
 ) -> dict[str, float]:
     """Seconds for each work on all inputs: CPU time on one thread, or wall time on all cores.
 
-    They take turns on each input, so that a busy moment of the machine falls on all alike.
+    They take turns on each third of them, so that a busy moment of the machine falls on all alike.
     """
     os.environ["TOKENIZERS_PARALLELISM"] = str(wall).lower()
     clock = time.perf_counter if wall else time.process_time
     seconds = dict.fromkeys(works, 0.0)
     gc.collect()
     gc.freeze()  # Or whoever happens to start a collection pays for every loaded vocabulary.
-    for given in inputs:
+    for third in range(3):
         for name, work in works.items():
+            bytearray(100_000)  # The allocator tidies up after the last work on this request.
             start = clock()
-            work(given)
+            for given in inputs[len(inputs) * third // 3 : len(inputs) * (third + 1) // 3]:
+                work(given)
             seconds[name] += clock() - start
     gc.unfreeze()
     return seconds

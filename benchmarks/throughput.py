@@ -38,7 +38,9 @@ def _pair(name: str) -> dict[str, Any]:
     """Freshly loaded, so that no cache has seen the text; one call has made their tables."""
     tokenizers = {"ours": ours(name), "theirs": theirs(name)}
     for tokenizer in tokenizers.values():
-        tokenizer.decode(tokenizer(["warm up", "ꙮ"])["input_ids"][0])
+        tokenizer.pad_token = tokenizer.convert_ids_to_tokens(0)
+        warm = tokenizer(["warm up " * 400, "ꙮ"] * 32, padding=True, return_tensors="np")
+        tokenizer.decode(warm["input_ids"][0].tolist())
     return tokenizers
 
 
@@ -93,8 +95,6 @@ def _other_rows() -> Iterator[list[str]]:
         cells = [name, kind]
         for length in (LARGE, SMALL):
             pair = _pair(name)
-            for tokenizer in pair.values():
-                tokenizer.pad_token = tokenizer.convert_ids_to_tokens(0)
             padded = {k: partial(t, padding=True, return_tensors="np") for k, t in pair.items()}
             cells.append(
                 _ratio(race(padded, batches_of(kind, length)), 50 if target == 20 else None)

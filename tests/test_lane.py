@@ -80,6 +80,17 @@ def test_every_call_equals_the_generic_class(probe, folder):
     agree()
 
 
+def test_encode_equals_the_generic_class(folder, load):
+    ours, generic = load(folder, FAST), load(folder)
+
+    @given(st.one_of(TEXTS, st.sampled_from(["\ud800", ["A", "C"], 5])), st.booleans())
+    def agree(text, framed):
+        expected = outcome(generic.encode, text, add_special_tokens=framed)
+        assert outcome(ours.encode, text, add_special_tokens=framed) == expected
+
+    agree()
+
+
 def outcome(work, *arguments, **keywords):
     try:
         return work(*arguments, **keywords)

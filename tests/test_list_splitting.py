@@ -8,7 +8,7 @@ from lists import Listed, random_lists, random_text
 from tokenizers import AddedToken, Tokenizer
 
 from tokenkiln.errors import InexactError, InputError
-from tokenkiln.families.listed.regexes import longest_of
+from tokenkiln.families.regexes import longest_of
 
 TOKENS = ["[UNK]", "[CLS]", "A", "C", "G", "AC", "ACG", "CGA", "GAC"]
 

@@ -56,10 +56,11 @@ def test_whitespace_follows_the_native_engine(how, mistral, load):
     for text in (" a", "a  b", "a▁b", "\n", " "):
         assert tokenizer.encode(text) == native.encode(text)
     tokenizer.add_tokens(["zork"])
-    for token, i in (("</s>", 2), ("zork", 32000)):
-        for after in ("b", " b"):
-            expected = [*native.encode("a"), i, *native.encode(after)]
-            assert tokenizer.encode(f"a{token}{after}") == expected
+    for token, i, after in (("</s>", 2, "b"), ("</s>", 2, " b"), ("zork", 32000, "b")):
+        expected = [*native.encode("a"), i, *native.encode(after)]
+        assert tokenizer.encode(f"a{token}{after}") == expected
+    # After a token from add_tokens, a space serves as the next part's dummy prefix.
+    assert tokenizer.encode("azork b") == tokenizer.encode("azorkb")
 
 
 @pytest.mark.parametrize("how", LOADS)

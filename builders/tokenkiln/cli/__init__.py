@@ -3,6 +3,7 @@
 Commands import the API inside their functions, so that --help answers at once.
 """
 
+import gc
 import io
 import signal
 import sys
@@ -54,6 +55,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Any token prints under any locale.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Clean up first.
+    gc.set_threshold(200_000)  # Collections would walk whole vocabularies, again and again.
     try:
         app(_spread(sys.argv[1:]), prog_name="tokenkiln")
     except KilnError as error:

@@ -21,7 +21,8 @@ def same_engine(old: Plan, new: Plan) -> bool:
     def engine(plan: Plan) -> list[Any]:
         family, vocabulary = plan.family, plan.spec.vocabulary.model_dump(exclude={"remap"})
         places = [*map(plan.layout.id_of, family.pieces)]
-        return [family.source, family.options, vocabulary, places, plan.code_only, plan.flags]
+        options = family.defining_options()
+        return [family.source, options, vocabulary, places, plan.code_only, plan.flags]
 
     taken = {*map(old.layout.id_of, old.family.pieces), *old.layout.added}
     still_matched = {text: i for text, i in new.matched.items() if i in taken}

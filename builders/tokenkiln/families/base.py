@@ -83,6 +83,10 @@ class Family(ABC):
         """The spec that gives the same folder from `source`. The caller sets file and sha256."""
         return self.spec
 
+    def defining_options(self) -> dict[str, Any]:
+        """The options that bear on `native()`'s ids, beside the source and the spec."""
+        return self.options
+
     def inherited(self) -> Inherited:
         return Inherited()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tokenkiln.errors import InputError
 from tokenkiln.families import byte_level
 from tokenkiln.families.base import Family, Native
-from tokenkiln.families.listed.regexes import longest_of
+from tokenkiln.families.regexes import longest_of
 from tokenkiln.families.stages import Json, pipeline, split
 from tokenkiln.families.tiktoken import completions, read_ranks, write_ranks
 from tokenkiln.spec import Spec

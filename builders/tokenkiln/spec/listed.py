@@ -26,6 +26,8 @@ class ListVocabulary(VocabularyTable):
 
     trim: bool = False
     """Before all else, strip whitespace from the ends of each stretch between special tokens."""
+    strip_separators: bool = False
+    """Tokens with lstrip or rstrip also swallow U+001C to U+001F, as Python's strip does."""
     unicode: Literal["NFC", "NFD", "NFKC", "NFKD"] | None = None
     """A Unicode normal form, applied first."""
     case: Literal["upper", "lower", "ascii-upper"] | None = None
@@ -65,6 +67,7 @@ class ListVocabulary(VocabularyTable):
     def _options_go_together(self) -> Self:
         split, alphabet = self.splitting, self.alphabet or ""
         windows = split == "window"
+        rewriting = self.trim, self.unicode, self.case, self.replace, self.aliases, self.overlapping
         faults = {
             "give pattern and split = 'regex' together": bool(self.pattern) != (split == "regex"),
             "unmatched needs a pattern": self.unmatched != "keep" and not self.pattern,
@@ -87,6 +90,9 @@ class ListVocabulary(VocabularyTable):
             ),
             "split = 'whitespace' does not go with whitespace = 'remove'": (
                 split == "whitespace" and self.whitespace == "remove"
+            ),
+            "strip_separators goes with nothing that rewrites the text": (
+                self.strip_separators and (any(rewriting) or self.whitespace == "remove")
             ),
             "a letter is in the alphabet twice; remove one": len(set(alphabet)) < len(alphabet),
             "replace has an empty old text; remove that pair": any(

@@ -36,12 +36,13 @@ class Reference:
         if vocabulary.kind == "tiktoken" and vocabulary.unicode and vocabulary.unicode_first:
             text = unicodedata.normalize(vocabulary.unicode, text)
         parts = self._between.split(text)
+        spaces = None if vocabulary.kind == "list" and vocabulary.strip_separators else _SPACES
         for n in range(1, len(parts), 2):
             flags = self.plan.flags.get(parts[n], {})
             if flags.get("lstrip"):
-                parts[n - 1] = parts[n - 1].rstrip(_SPACES)
+                parts[n - 1] = parts[n - 1].rstrip(spaces)
             if flags.get("rstrip"):
-                parts[n + 1] = parts[n + 1].lstrip(_SPACES)
+                parts[n + 1] = parts[n + 1].lstrip(spaces)
         return parts
 
     def encode(self, text: str) -> list[int]:

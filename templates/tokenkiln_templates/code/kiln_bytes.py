@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from codecs import charmap_decode
 from collections.abc import Sequence
 from typing import Any, Callable
 
@@ -13,13 +14,14 @@ from .kiln_engine import Engine, FastDecoder, FastEncoder
 # A visible byte is spelt as its Latin-1 character, and the others count up from U+0100.
 _INVISIBLE = [byte for byte in range(256) if not chr(byte).isprintable() or byte == 0x20]
 SPELLING = [chr(0x100 + _INVISIBLE.index(b) if b in _INVISIBLE else b) for b in range(256)]
+_SPELLING_TABLE = "".join(SPELLING)
 _BYTE_OF = {ord(letter): byte for byte, letter in enumerate(SPELLING)}
 UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]  # The rest occur in no text.
 _SHOWN, _SKIPPED = 256, 257
 
 
 def spell(data: bytes) -> str:
-    return data.decode("latin-1").translate(SPELLING)
+    return charmap_decode(data, "strict", _SPELLING_TABLE)[0]
 
 
 def unspell(name: str) -> bytes:

@@ -114,6 +114,19 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
                 return output
         return super().__call__(text, *args, **kwargs)
 
+    @wraps(PreTrainedTokenizerFast.encode)
+    def encode(self, text: Any, *args: Any, **kwargs: Any) -> Any:
+        lane, framed = self._lane, kwargs.get("add_special_tokens", True)
+        plain = not args and kwargs.keys() <= {"add_special_tokens"} and type(framed) is bool
+        rows = (
+            lane.rows([text], False) if lane and plain and not self.split_special_tokens else None
+        )
+        if lane and rows:
+            [ids] = as_lists(rows, lane.columns[framed]["input_ids"], 0, 0, False)
+            self._eventual_warn_about_too_long_sequence(ids, None, True)
+            return ids
+        return super().encode(text, *args, **kwargs)
+
     def _encode_plus(self, text: Any, text_pair: Any = None, **call: Any) -> Any:
         if text_pair is None:
             single = isinstance(text, str)

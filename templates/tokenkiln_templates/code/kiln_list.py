@@ -71,7 +71,7 @@ class ListEngine(Engine):
         return text.strip() if self.options["trim"] else text
 
     def normalize(self, text: str) -> str:
-        text = self._trim(text)
+        text = re.sub(self.options["stripped"] or "^", "", self._trim(text))
         aliases, letters = self.options["aliases"], self.options["letters"]
         if aliases or letters:
             text = re.sub(f"[{MARKS}]", SPARE, text)

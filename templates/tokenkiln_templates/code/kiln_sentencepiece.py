@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import groupby
 from operator import attrgetter, iadd
 from typing import Any, Callable
@@ -101,20 +101,22 @@ class SentencePieceEngine(Engine):
         folder_ids = list(map(id_of, range(len(self.processor))))
         unmoved = folder_ids == list(range(len(folder_ids)))
 
-        def run(processor: Any, texts: list[str]) -> list[list[int]]:
+        def run(processor: Any, texts: Sequence[str]) -> list[list[int]]:
             # A batch starts a thread, which a few texts do not repay.
             many = len(texts) > 32
-            rows = processor.encode(texts, num_threads=1) if many else map(processor.encode, texts)
+            rows = (
+                processor.encode([*texts], num_threads=1) if many else map(processor.encode, texts)
+            )
             return list(rows) if unmoved else [[folder_ids[i] for i in row] for row in rows]
 
-        by_words = _cached(self.options["word"], lambda words: run(self._pieces_only, words))
+        words = _Words(self.options["word"], partial(run, self._pieces_only))
 
         def encode(texts: Sequence[str]) -> list[list[int]]:
             # The cache pays where words take many merges, which is mostly in Latin script.
             sample = "".join([text[:100] for text in texts[:16]])
             if self.options["word"] and len(sample.encode()) < 1.3 * len(sample):
-                return by_words(map(self.processor.normalize, texts))
-            return run(self.processor, list(texts))
+                return words.encode(map(self.processor.normalize, texts))
+            return run(self.processor, texts)
 
         return encode
 
@@ -127,7 +129,7 @@ class SentencePieceEngine(Engine):
         alphabet = re.escape("".join(sorted(set("".join(self.piece_names)))))
         unknown_runs = re.compile(f"[^{alphabet}]+")
 
-        def encode_words(words: list[str]) -> Iterable[Iterable[int]]:
+        def encode_words(words: Sequence[str]) -> Iterable[Iterable[int]]:
             if guarded.search("".join(words)):
                 split = map(cut, map(self._disguise, words))
                 return [[t.id for part in parts for t in tokenize(part)] for parts in split]
@@ -138,30 +140,35 @@ class SentencePieceEngine(Engine):
                 return str(normalize(text))
             return unknown_runs.sub(options["inert"], normalize(text))  # Each is one token.
 
-        by_words = _cached(options["word"], encode_words)
-        return lambda texts: by_words(map(prepared, texts))
+        words = _Words(options["word"], encode_words)
+        return lambda texts: words.encode(map(prepared, texts))
 
 
-def _cached(
-    word: str | None, encode_words: Callable[[list[str]], Iterable[Iterable[int]]]
-) -> Callable[[Iterable[str]], list[list[int]]]:
-    """Encode normalised texts word by word, through a bounded cache."""
-    find_words = re.compile(word or r"[\s\S]+").findall
-    cache: dict[str, tuple[int, ...]] = {}
-    size = 0
+class _Words(dict[str, tuple[int, ...]]):
+    """Encodes normalised texts word by word, and remembers a bounded number of words."""
 
-    def encode(texts: Iterable[str]) -> list[list[int]]:
-        nonlocal cache, size
-        # Threads need no lock: a cache only grows, and a full one is replaced, not emptied.
-        known, rows = cache, list(map(find_words, texts))
-        if new := list(set().union(*rows).difference(known)):
-            known.update(list(zip(new, map(tuple, encode_words(new)))))
-            size += sum(map(len, new)) + ENTRY_SIZE * len(new)
-            if size > CACHE_SIZE:
-                cache, size = {}, 0
-        return [reduce(iadd, map(known.__getitem__, words), []) for words in rows]
+    def __init__(
+        self, word: str | None, encode_words: Callable[[Sequence[str]], Iterable[Iterable[int]]]
+    ) -> None:
+        self.find = re.compile(word or r"[\s\S]+").findall
+        self.encode_words, self.size = encode_words, 0
 
-    return encode
+    def __missing__(self, word: str) -> tuple[int, ...]:
+        self.size += len(word) + ENTRY_SIZE
+        ids = self[word] = tuple(*self.encode_words([word]))
+        return ids
+
+    def encode(self, texts: Iterable[str]) -> list[list[int]]:
+        rows = list(map(self.find, texts))
+        if len(rows) > 1 or (rows and len(rows[0]) > 100):  # New words are cheaper together.
+            new = [word for word in set().union(*rows) if word not in self]
+            self.update(list(zip(new, map(tuple, self.encode_words(new)))))
+            self.size += sum(map(len, new)) + ENTRY_SIZE * len(new)
+        ids: list[list[int]] = [reduce(iadd, map(self.__getitem__, words), []) for words in rows]
+        if self.size > CACHE_SIZE:
+            self.clear()
+            self.size = 0
+        return ids
 
 
 def _spell(byte_tokens: list[str]) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import unicodedata
-from base64 import b64decode
+from binascii import a2b_base64
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Callable
+from typing import Any, Callable, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class TiktokenEngine(BytesEngine):
     @cached_property
     def ranks(self) -> dict[bytes, int]:
         fields = self.source.split()
-        return dict(zip(map(b64decode, fields[::2]), map(int, fields[1::2])))
+        return dict(zip(map(a2b_base64, fields[::2]), map(int, fields[1::2])))
 
     def _encoding(self, pattern: str) -> Any:
         try:  # Inside try, so that transformers does not ask for it on behalf of the fast class.
@@ -44,9 +44,14 @@ class TiktokenEngine(BytesEngine):
         form = self.options.get("unicode")
         return unicodedata.normalize(form, text) if form else text
 
+    def _natively(self, text: str) -> list[int]:
+        if len(text) < 500_000:  # The quicker call, but it would panic where the other raises.
+            return cast("list[int]", self.encoding.encode_ordinary(text))
+        return cast("list[int]", self.encoding.encode(text, disallowed_special=()))
+
     def encode_normalized(self, text: str) -> list[int]:
         try:
-            ids: list[int] = self.encoding.encode(text, disallowed_special=())
+            ids = self._natively(text)
         except ValueError:  # Its regex engine gives up on a million spaces. This one does not.
             import regex
 
@@ -66,7 +71,7 @@ class TiktokenEngine(BytesEngine):
         def encode(texts: Sequence[str]) -> list[Any]:
             if self.options["unicode"]:  # The backend's Unicode version may not be Python's.
                 texts = list(map(backend.normalizer.normalize_str, texts))
-            rows = [self.encoding.encode(text, disallowed_special=()) for text in texts]
+            rows = list(map(self._natively, texts))
             return rows if unmoved else [table[row] for row in rows]
 
         return encode

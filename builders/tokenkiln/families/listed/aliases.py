@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from tokenkiln.errors import InputError
-from tokenkiln.families.listed.regexes import members
+from tokenkiln.families.regexes import members
 from tokenkiln.families.stages import escape
 from tokenkiln.spec import Spec
 from tokenkiln.spec.listed import ListVocabulary

@@ -8,9 +8,10 @@ from tokenkiln.families.listed.aliases import alias_rules
 from tokenkiln.families.listed.native import ListNative
 from tokenkiln.families.listed.normalizing import normalizers, upper_case
 from tokenkiln.families.listed.reading import read_tokens, stated_tokens
-from tokenkiln.families.listed.regexes import END, START, one_of
 from tokenkiln.families.listed.splitting import pre_tokenizers, spoilers
+from tokenkiln.families.listed.stripping import stripped_runs, stripping_tokens
 from tokenkiln.families.listed.user_pattern import check_pattern
+from tokenkiln.families.regexes import END, START, one_of
 from tokenkiln.families.stages import Json, escape, pipeline
 from tokenkiln.limits import MAX_IDS
 from tokenkiln.sources import json_bytes
@@ -55,11 +56,13 @@ class ListFamily(Family):
         return self.spec.model_copy(update={"vocabulary": self.rules})
 
     def inherited(self) -> Inherited:
+        flags = {token.text: {"normalized": True} for token in stripping_tokens(self.spec)}
         if not self.rules.find_special:
-            return Inherited()
+            return Inherited(flags=flags)
         plain = {token.text for token in self.spec.add_tokens}
         found = [name for name in CONVENTIONAL if name in self.listed and name not in plain]
-        return Inherited({CONVENTIONAL[name]: name for name in reversed(found)}, special=found)
+        roles = {CONVENTIONAL[name]: name for name in reversed(found)}
+        return Inherited(roles, special=found, flags=flags)
 
     def placeholder(self) -> str:
         stem = "unused "
@@ -84,6 +87,7 @@ class ListFamily(Family):
             split=rules.splitting,
             stride=rules.stride or rules.k,
             whitespace="separate" if rules.splitting == "whitespace" else rules.whitespace,
+            stripped=stripped_runs(self.spec),
             lower=rules.case == "lower",
             fold=upper_case(rules, self.ordinary),
             letters=one_of(self.letters) if rules.overlapping else "",

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from tokenkiln.families.listed.overlap import copy_windows
-from tokenkiln.families.listed.regexes import END, START, one_of
+from tokenkiln.families.regexes import END, START, one_of
 from tokenkiln.families.stages import Json, escape, replace
 from tokenkiln.spec.listed import ListVocabulary
 from tokenkiln_templates.code.kiln_list import ALIAS_MARKS, LEFT, MARKS, RIGHT, SPARE, WHITESPACE
@@ -37,6 +37,7 @@ def normalizers(options: Mapping[str, Any], letters: list[str]) -> list[Json]:
     marked = list(zip(ALIAS_MARKS, options["aliases"], strict=False))
     blank = one_of(WHITESPACE)
     steps = [replace(f"{START}{blank}+|(?<!{blank}){blank}+{END}", "")] if options["trim"] else []
+    steps += [replace(options["stripped"], "")] if options["stripped"] else []
     steps += [replace(f"[{MARKS}]", SPARE)] if marked or options["letters"] else []
     steps += [replace(alias["regex"], mark) for mark, alias in marked if alias["special"]]
     steps += normal_form(options["unicode"])

@@ -8,7 +8,7 @@ normalizer cannot do, and keep the first of every `stride`.
 from collections.abc import Sequence
 
 from tokenkiln.errors import InexactError
-from tokenkiln.families.listed.regexes import ANY, END, START, one_of
+from tokenkiln.families.regexes import ANY, END, START, one_of
 from tokenkiln.families.stages import Json, escape, replace
 from tokenkiln_templates.code.kiln_list import CLOSE, OPEN
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from tokenkiln.errors import InexactError
 from tokenkiln.families.listed.overlap import select_windows
-from tokenkiln.families.listed.regexes import ANY, END, START, longest_of, members, one_of
 from tokenkiln.families.patterns import to_oniguruma
+from tokenkiln.families.regexes import ANY, END, START, longest_of, members, one_of
 from tokenkiln.families.stages import Json, escape, split
 from tokenkiln_templates.code.kiln_list import LEFT, RIGHT, WHITESPACE
 

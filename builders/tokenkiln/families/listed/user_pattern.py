@@ -9,8 +9,8 @@ from itertools import islice
 import regex
 
 from tokenkiln.errors import InputError
-from tokenkiln.families.listed.regexes import ANY
 from tokenkiln.families.patterns import to_oniguruma
+from tokenkiln.families.regexes import ANY
 
 _SECONDS, _SECONDS_PER_CHARACTER = 2.0, 1e-5
 _MAX_REPEATS = 10**6  # The regex module unrolls counted repeats when it compiles them.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from tokenkiln.families.listed.regexes import END, longest_of
+from tokenkiln.families.regexes import END, longest_of
 from tokenkiln.families.sentencepiece.doubts import Conversion
 from tokenkiln.families.sentencepiece.merges import find_merges
 from tokenkiln.families.sentencepiece.model import Model

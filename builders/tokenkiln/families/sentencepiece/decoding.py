@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tokenkiln.errors import InputError
-from tokenkiln.families.listed.regexes import END
+from tokenkiln.families.regexes import END
 from tokenkiln.families.sentencepiece.markers import PAST_START, Markers
 from tokenkiln.families.sentencepiece.model import Model
 from tokenkiln.families.sentencepiece.rule_steps import rule_steps

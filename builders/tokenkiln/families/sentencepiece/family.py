@@ -5,7 +5,7 @@ from functools import cached_property
 
 from tokenkiln.errors import InputError
 from tokenkiln.families.base import Family, Inherited, Native
-from tokenkiln.families.listed.regexes import NOTHING, longest_of
+from tokenkiln.families.regexes import NOTHING, longest_of
 from tokenkiln.families.sentencepiece.bpe import convert_bpe
 from tokenkiln.families.sentencepiece.decoding import Decoding, plan_decoding
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, exposed, resolve
@@ -48,6 +48,9 @@ class SentencePieceFamily(Family):
     @cached_property
     def pieces(self) -> dict[int, str]:
         return {i: piece.piece for i, piece in enumerate(self.model.proto.pieces)}
+
+    def defining_options(self) -> Json:
+        return {}  # They only keep tokenizer.json in step with the model.
 
     def inherited(self) -> Inherited:
         processor = self.model.processor

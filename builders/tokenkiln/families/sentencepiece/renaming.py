@@ -1,7 +1,7 @@
 """A symbol whose id a token has taken over. In tokenizer.json an id can have but one name."""
 
 from tokenkiln.errors import InexactError
-from tokenkiln.families.listed.regexes import longest_of
+from tokenkiln.families.regexes import longest_of
 from tokenkiln.families.sentencepiece.model import Model
 from tokenkiln.families.stages import Json, escape, replace, split
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from tokenkiln.families.listed.regexes import longest_of, one_of
+from tokenkiln.families.regexes import longest_of, one_of
 from tokenkiln.families.sentencepiece.markers import PAST_START, Markers
 from tokenkiln.families.sentencepiece.rules import Division, nfc
 from tokenkiln.families.stages import Json, escape, replace

@@ -8,7 +8,7 @@ tokenizers 1.x allows it one Metaspace, as its first step.
 import re
 from dataclasses import dataclass, field
 
-from tokenkiln.families.listed.regexes import END, one_of
+from tokenkiln.families.regexes import END, one_of
 from tokenkiln.families.sentencepiece.doubts import Doubt
 from tokenkiln.families.sentencepiece.markers import PAST_START, Markers
 from tokenkiln.families.sentencepiece.model import Model

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tokenkiln.families.listed.regexes import END, longest_of
+from tokenkiln.families.regexes import END, longest_of
 from tokenkiln.families.sentencepiece.bpe import cut_whole, shorten_whole
 from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, exposed
 from tokenkiln.families.sentencepiece.model import Model

@@ -78,7 +78,15 @@ def encode(handle: str, texts: list[str], framed: bool = False) -> list[Any]:
             return tokenizer.convert_tokens_to_ids(tokenizer.tokenize(text))
         return tokenizer(text, add_special_tokens=framed, return_attention_mask=False)["input_ids"]
 
-    [whole] = each(ids, [texts]) if tokenizer.is_fast else [None]
+    def all_ids(batch: list[str]) -> Any:
+        if type(tokenizer) is not transformers.PreTrainedTokenizerFast:
+            return ids(batch)
+        ids("")  # It sets the backend up. The generic class adds only bookkeeping to that.
+        backend = tokenizer.backend_tokenizer
+        encode_batch = getattr(backend, "encode_batch_fast", backend.encode_batch)
+        return [one.ids for one in encode_batch(batch, add_special_tokens=framed)]
+
+    [whole] = each(all_ids, [texts]) if tokenizer.is_fast else [None]
     return whole if isinstance(whole, list) else each(ids, texts)
 
 
