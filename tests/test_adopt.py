@@ -49,7 +49,7 @@ def ids(result, *texts):
     ("name", "settings", "text", "expected"),
     [
         ("Trimmed", {"trim": True}, " a b\tb\n", [2, 4, 6, 5, 0, 5, 3]),
-        ("Masked", {"split": "characters"}, "a  [MASK] b", [2, 4, 7, 6, 5, 3]),
+        ("Masked", {"strip_separators": True}, "a \x1f [MASK] b", [2, 4, 7, 6, 5, 3]),
         ("Atoms", {"unmatched": "drop"}, "ClC x[Na+][K]", [2, 5, 4, 10, 0, 3]),
         ("Overlapping", {"k": 3, "stride": 1, "tail": "drop"}, "AAACN", [2, 4, 5, 0, 3]),
         ("Tagged", {"pattern": "[A-Z]{2}|[A-Z]"}, "AAC<end>AC", [2, 6, 0, 5, 7, 3]),

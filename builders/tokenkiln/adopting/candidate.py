@@ -18,8 +18,6 @@ from tokenkiln.verification.report import Difference
 
 _ORIGIN = "the inferred spec"
 SHORT = 200
-# Python strips these four as whitespace, and tokenizer.json has no way to.
-SEPARATORS = "\x1c\x1d\x1e\x1f"
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 
-from tokenkiln.adopting.candidate import SEPARATORS, Candidate
+from tokenkiln.adopting.candidate import Candidate
 from tokenkiln.adopting.original import Original
+from tokenkiln.families.listed.stripping import SEPARATORS
 from tokenkiln.verification.texts import AWKWARD, NATURAL, around, mixtures
 
 _MOST_ALONE, _MOST_SURROUNDED, _PER_LINE = 5000, 60, 64

@@ -71,7 +71,18 @@ class _Search:
             if not (new := [text for text in [*shortest, *shrunk] if len(text) <= SHORT]):
                 break  # No setting depends on a text's length.
             self.texts = list(dict.fromkeys([*self.texts, *new]))
+        if not wrong and self.corpora.stripping:
+            best = self._with_separators(best)
         return Fit(best, self.corpora, wrong, len(wrong) / len(self.texts))
+
+    def _with_separators(self, best: Candidate) -> Candidate:
+        """The texts that were set aside come back if some spec can match the original on them."""
+        self.corpora.stripping = False
+        for candidate in (best, best.changed({"strip_separators": True})):
+            if self._wrong(candidate) == [] and not self._first_wrong(candidate):
+                return candidate
+        self.corpora.stripping = True
+        return best
 
     def _differing(self, candidate: Candidate, texts: list[str]) -> list[str]:
         differs = candidate.against(self.original).differs(texts)
