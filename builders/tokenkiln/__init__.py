@@ -11,6 +11,9 @@ from tokenkiln.errors import InputError as InputError
 from tokenkiln.errors import KilnError as KilnError
 
 if TYPE_CHECKING:
+    from tokenkiln.adopting import Adopted as Adopted
+    from tokenkiln.adopting import NoFitError as NoFitError
+    from tokenkiln.adopting import adopt as adopt
     from tokenkiln.building import Built as Built
     from tokenkiln.building import build as build
     from tokenkiln.checking import Checkup as Checkup
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from tokenkiln.verification.run import verify as verify
 
 _NAMES_BY_MODULE = {
+    "adopting": ("Adopted", "NoFitError", "adopt"),
     "building": ("Built", "build"),
     "checking": ("Checkup", "check"),
     "diffing.result": ("Diff", "Verdict"),
