@@ -155,6 +155,17 @@ def test_nothing_of_the_users_is_lost(tmp_path):
     assert "tokenization_mock.py" not in after
 
 
+def test_an_output_that_cannot_be_written_is_bad_input(tmp_path):
+    spec = tokenkiln.preset("codon")
+    with pytest.raises(tokenkiln.InputError, match="cannot write"):
+        tokenkiln.build(spec, tmp_path / ("x" * 300), verify=False)
+    card = tokenkiln.build(spec, tmp_path, verify=False).folder / "README.md"
+    card.unlink()
+    card.mkdir()
+    with pytest.raises(tokenkiln.InputError, match="move it away"):
+        tokenkiln.build(spec, tmp_path, verify=False)
+
+
 def test_a_strangers_manifest_cannot_reach_outside(tmp_path):
     folder, outside = build(MOCK, tmp_path / "out"), write(tmp_path / "outside", "mine")
     manifest = json.loads((folder / "tokenkiln.json").read_bytes())

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import pytest
 from fetch_sources import real_vocabulary
@@ -21,7 +22,7 @@ KINDS = {
 @pytest.fixture(scope="module", params=KINDS)
 def made(request):
     name, files = KINDS[request.param]
-    kwargs = {key: str(real_vocabulary(file)) for key, file in files.items()}
+    kwargs = {key: real_vocabulary(file) for key, file in files.items()}
     if "bpe_tokenizer_path" in kwargs:
         kwargs["bpe_delim"] = True
     return request.param, tokenkiln.build_tokenizer({"name": name, "init_kwargs": kwargs or None})
@@ -36,9 +37,30 @@ def test_it_equals_the_artifact(made, artifact, load):
     def agree(text):
         ids = tokenizer.encode(text)
         assert ids == shipped.encode(text)
-        assert tokenizer.decode(ids) == shipped.decode(ids, skip_special_tokens=True)
+        assert tokenizer.decode(ids) == shipped.decode(ids, name != "blt-tiktoken")
 
     agree()
+
+
+def test_it_pickles_for_a_data_loader(made):
+    _, tokenizer = made
+    ids = tokenizer.encode("é world")
+    assert pickle.loads(pickle.dumps(tokenizer)).encode("é world") == ids
+
+
+def test_a_model_that_loses_text():
+    t5 = real_vocabulary("t5")
+    sp = tokenkiln.build_tokenizer(
+        {"name": "sp", "init_kwargs": {"model_path": t5, "add_bos": False}}
+    )
+    assert sp.decode(sp.encode("a中")) == "a ⁇ "
+    assert sp.get_token_offsets("  Hi there") == (["  Hi", " there"], [0, 4])
+    blt = tokenkiln.build_tokenizer(
+        {"name": "blt", "init_kwargs": {"bpe_delim": True, "bpe_tokenizer_path": t5}}
+    )
+    assert blt.encode("中", False, False) == [3, *(byte + 4 for byte in b"<unk>")]
+    with pytest.raises(ValueError, match="do not spell"):
+        blt.get_token_offsets("Hi  there")
 
 
 def test_offsets_cover_the_text(made):

@@ -12,7 +12,7 @@ from samples import TEXTS, ranks_file, write
 from tokenizers import AddedToken, normalizers
 
 import tokenkiln
-from tokenkiln.runtime_names import FAST, NO_CODE, RUNTIMES
+from tokenkiln.runtime_names import FAST, NO_CODE, RUNTIMES, SLOW
 
 NAMES = ["byte", "blt", "blt-bytes", "aido-rna", "llama-fix", "mn-bpe", "ranks", "t5", "codon"]
 ARGUMENTS = st.fixed_dictionaries(
@@ -89,6 +89,37 @@ def test_encode_equals_the_generic_class(folder, load):
         assert outcome(ours.encode, text, add_special_tokens=framed) == expected
 
     agree()
+
+
+@pytest.mark.parametrize("how", [FAST, SLOW])
+def test_special_text_stays_text_in_every_method(how, artifact, load):
+    tokenizer, ids = load(artifact("blt"), how), [byte + 4 for byte in b"<eos>"]
+    assert tokenizer.encode("<eos>") == tokenizer.encode("<eos>") == [1, *ids, 2]  # Cold and warm.
+    assert tokenizer.encode("<eos>", truncation=True, max_length=9) == [1, *ids, 2]
+    assert tokenizer.tokenize("<eos>") == list("<eos>")
+
+
+@pytest.mark.parametrize("name", ["byte", "aido-rna"])
+def test_a_newly_trained_vocabulary_leaves_the_code_behind(name, artifact, load, tmp_path):
+    ours, generic = (
+        load(artifact(name), how).train_new_from_iterator(["AAAC"] * 5, 300)
+        for how in (FAST, NO_CODE)
+    )
+    assert type(ours) is type(generic) and ours("AAAC") == generic("AAAC")
+    ours.save_pretrained(tmp_path)
+    assert load(tmp_path, FAST)("AAAC") == generic("AAAC")
+
+
+def test_late_encodings_ignore_settings_left_in_the_backend(artifact, load):
+    tokenizer = load(artifact("byte"), FAST)
+    vars(tokenizer)["_tokenizer"].enable_truncation(3)  # As in a copy made during another's call.
+    assert tokenizer("ABC").encodings[0].ids == [254, 65, 66, 67, 255]
+
+
+def test_the_slow_class_truncates_to_the_framing_alone(probe, artifact):
+    call = {"text": "ABC", "truncation": True, "max_length": 2}
+    [output] = probe.load(artifact("byte"), SLOW).ask("call", calls=[call])
+    assert output["input_ids"] == [254, 255]
 
 
 def outcome(work, *arguments, **keywords):

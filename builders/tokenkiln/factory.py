@@ -9,6 +9,8 @@ from tokenkiln.inputs import load_plan
 from tokenkiln.layout import Plan
 from tokenkiln.spec import parse_spec
 from tokenkiln_templates.code.kiln_bytes import BytesEngine
+from tokenkiln_templates.code.kiln_sentencepiece import SentencePieceEngine
+from tokenkiln_templates.code.kiln_tiktoken import TiktokenEngine
 
 _ORIGIN = "the tokenizer arguments"
 
@@ -17,7 +19,9 @@ class Tokenizer:
     """Runs the engine that the folder would ship, without transformers."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._engine = plan, plan.family.engine
+        # Not the plan itself, which does not pickle.
+        self._engine, self._layout = plan.family.engine, plan.layout
+        self._names, self._special = plan.names, plan.special
         self.n_words = plan.layout.size
         self.bos_id, self.eos_id = plan.roles.get("bos", -1), plan.roles.get("eos", -1)
         self.pad_id = plan.roles.get("pad", -1)
@@ -30,16 +34,20 @@ class Tokenizer:
         """A special token's text is ordinary text."""
         bos = self.bos_id >= 0 and (self.add_bos if add_bos is None else add_bos)
         eos = self.eos_id >= 0 and (self.add_eos if add_eos is None else add_eos)
-        ids = map(self._plan.layout.id_of, self._engine.encode(text))
+        ids = map(self._layout.id_of, self._engine.encode(text))
         return [*[self.bos_id] * bos, *ids, *[self.eos_id] * eos]
 
     def decode(self, tokens: Iterable[int], cut_at_eos: bool = False) -> str:
-        """Special tokens are left out."""
+        """Ranks show their special tokens, and the other kinds leave them out."""
         kept = takewhile(lambda i: i != self.eos_id, tokens) if cut_at_eos else tokens
-        return self._engine.decode([self._plan.names[i] for i in kept if self._is_text(i)])
+        ids = [int(i) for i in kept if i >= 0]
+        if isinstance(self._engine, SentencePieceEngine):
+            return str(self._engine.processor.decode(ids))
+        shown = ids if isinstance(self._engine, TiktokenEngine) else filter(self._is_text, ids)
+        return self._engine.decode([self._names[i] for i in shown])
 
     def _is_text(self, token: int) -> bool:
-        return token >= 0 and int(token) not in self._plan.special
+        return token >= 0 and int(token) not in self._special
 
     def get_token_offsets(
         self, text: str, tokens: list[int] | None = None
@@ -49,18 +57,21 @@ class Tokenizer:
         The parts join to the text. A character that spans several tokens goes to the last one.
         """
         tokens = self.encode(text, False, False) if tokens is None else tokens
-        starts = self._byte_starts(tokens) or self._piece_starts(text, tokens)
-        starts = [min(start, len(text)) for start in starts]
+        if isinstance(self._engine, BytesEngine):
+            starts = self._byte_starts(self._engine, text, tokens)
+        else:
+            starts = self._piece_starts(text, tokens)
+        # The first part takes any leading space that the model drops.
+        starts = [0 if start == starts[0] else min(start, len(text)) for start in starts]
         return [text[start:end] for start, end in pairwise([*starts, len(text)])], starts
 
-    def _byte_starts(self, tokens: list[int]) -> list[int]:
-        if not isinstance(self._engine, BytesEngine):
-            return []
+    def _byte_starts(self, engine: BytesEngine, text: str, tokens: list[int]) -> list[int]:
+        spelt = [engine.token_bytes(self._names[i]) if self._is_text(i) else b"" for i in tokens]
+        forms = (text, text.replace("▁", " "))  # To a delimiting model, the two are one.
+        if not any(form.encode().startswith(b"".join(spelt)) for form in forms):
+            raise ValueError("the tokens do not spell this text, so they have no offsets in it")
         starts, characters = [], 0
-        for token in tokens:
-            data = (
-                self._engine.token_bytes(self._plan.names[token]) if self._is_text(token) else b""
-            )
+        for data in spelt:
             begins = [byte & 0xC0 != 0x80 for byte in data]
             starts.append(characters - (begins[:1] == [False]))
             characters += sum(begins)
@@ -70,13 +81,8 @@ class Tokenizer:
         return starts
 
     def _piece_starts(self, text: str, tokens: list[int]) -> list[int]:
-        if not tokens:
-            return []
-        from sentencepiece import SentencePieceProcessor
-
-        if "_model" not in vars(self):
-            self._model = SentencePieceProcessor(model_proto=self._plan.family.source)
-        pieces = self._model.encode_as_offset_mapping(text)
+        assert isinstance(self._engine, SentencePieceEngine)
+        pieces = self._engine.processor.encode_as_offset_mapping(text)
         starts, at = [], 0
         for token in tokens:
             starts.append(pieces["offsets"][at][0] if at < len(pieces["ids"]) else len(text))

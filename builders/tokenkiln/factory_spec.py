@@ -1,5 +1,6 @@
 """The Byte Latent Transformer's factory arguments → a spec."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -20,15 +21,15 @@ class _Framed(_Arguments):
 class _Blt(_Framed):
     vocab_size_unit_1: int = 256
     bpe_delim: bool = False
-    bpe_tokenizer_path: str | None = None
+    bpe_tokenizer_path: str | Path | None = None
 
 
 class _Sp(_Framed):
-    model_path: str
+    model_path: str | Path
 
 
 class _Tiktoken(_Arguments):
-    model_path: str
+    model_path: str | Path
 
 
 class _Factory(_Arguments):
@@ -65,7 +66,7 @@ def factory_spec(data: Any, origin: str) -> dict[str, Any]:
         words = ["$bos"] * arguments.add_bos + ["$A"] + ["$eos"] * arguments.add_eos
         spec["framing"] = {"single": " ".join(words)}
     if isinstance(arguments, _Sp | _Tiktoken):
-        spec["vocabulary"]["file"] = arguments.model_path
+        spec["vocabulary"]["file"] = str(arguments.model_path)
     if isinstance(arguments, _Blt):
         spec["size"] += arguments.vocab_size_unit_1 - 256
         if arguments.bpe_delim:
@@ -74,5 +75,8 @@ def factory_spec(data: Any, origin: str) -> dict[str, Any]:
                     f"{origin}: bpe_delim needs bpe_tokenizer_path, a sentencepiece model"
                 )
             delimiter = spec["special"]["extra"][-1]["text"]
-            spec["vocabulary"] |= {"file": arguments.bpe_tokenizer_path, "delimiter": delimiter}
+            spec["vocabulary"] |= {
+                "file": str(arguments.bpe_tokenizer_path),
+                "delimiter": delimiter,
+            }
     return spec

@@ -86,31 +86,34 @@ def changed_files(folder: Path, manifest: Manifest) -> list[str]:
 
 def owned_files(folder: Path, names: Collection[str]) -> set[str]:
     """The files of an earlier build. Raises unless `names` can be written over these alone."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; choose a folder to write to")
-    present = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
+    with _writing_to(folder):
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder} is a file; choose a folder to write to")
+        present = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
+        files = {name for name in present if (folder / name).is_file()}
     if present and MANIFEST not in present:
         raise InputError(f"{folder} is not empty and tokenkiln did not make it; choose another")
-    owned = {MANIFEST, *read_manifest(folder).files} if present else set()
+    owned = {MANIFEST, *read_manifest(folder).files} & files if present else set()
     if foreign := sorted((present - owned) & set(names)):
         raise InputError(f"{folder / foreign[0]} was not written by tokenkiln; move it away first")
-    return owned & present
+    return owned
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     """Replace an earlier build and leave all else. Returns the copies kept of edited files."""
     owned, kept = owned_files(folder, files), {}
-    for name in changed_files(folder, read_manifest(folder)) if owned else []:
-        if name in owned and (edited := (folder / name).read_bytes()) != files.get(name):
-            spares = (f"edited-{n}-{name}.txt" for n in count(1))
-            kept[next(spare for spare in spares if not (folder / spare).exists())] = edited
+    with _writing_to(folder):
+        for name in changed_files(folder, read_manifest(folder)) if owned else []:
+            if name in owned and (edited := (folder / name).read_bytes()) != files.get(name):
+                spares = (f"edited-{n}-{name}.txt" for n in count(1))
+                kept[next(spare for spare in spares if not (folder / spare).exists())] = edited
     replace_files(folder, {**files, **kept}, remove=owned - files.keys())
     return [folder / name for name in kept]
 
 
 def replace_files(folder: Path, files: Mapping[str, bytes], remove: Collection[str] = ()) -> None:
     """All of the change or none: everything is written aside first, and then only renamed."""
-    try:
+    with _writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with _uninterrupted(), tempfile.TemporaryDirectory(dir=folder, prefix=".kiln") as aside:
             moves: list[tuple[Path, Path]] = []
@@ -121,6 +124,12 @@ def replace_files(folder: Path, files: Mapping[str, bytes], remove: Collection[s
                     moves.append((Path(aside, f"new{len(moves)}"), folder / name))
                     moves[-1][0].write_bytes(files[name])
             _rename_all(moves)
+
+
+@contextmanager
+def _writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
 

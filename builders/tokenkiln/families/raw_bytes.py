@@ -86,8 +86,8 @@ class Delimited(Utf8):
         indent = len(text) - len(text.lstrip(" "))
         ids = [self.delimiter, *b" " * indent] if indent else []
         started = False
-        pieces = self.model.encode(text, out_type=str)
-        for own_id, piece in zip(self.model.encode(text), pieces, strict=True):
+        for own_id in self.model.encode(text):
+            piece = self.model.id_to_piece(own_id)
             if self.model.is_byte(own_id):
                 ids += [self.delimiter, int(piece[1:-1], 16)]
             elif started:

@@ -19,7 +19,7 @@ class DelimitedBytesEngine(BytesEngine):
     def encode_normalized(self, text: str) -> list[int]:
         # Leading spaces are one chunk, taken from the text: the model's include its dummy prefix.
         chunks = [b" " * (len(text) - len(text.lstrip(" ")))]
-        pieces = self.model.encode(text, out_type=str)
+        pieces = map(self.model.id_to_piece, self.model.encode(text))
         for n, piece in enumerate(dropwhile(lambda piece: not piece.strip("▁"), pieces)):
             if self.model.is_byte(self.model.piece_to_id(piece)):
                 chunks.append(bytes.fromhex(piece[3:5]))

@@ -1,4 +1,8 @@
-"""The fast class: tokenizer.json, and a quicker lane to the same answers for common calls."""
+"""The fast class: tokenizer.json, and a quicker lane to the same answers for common calls.
+
+Each method tries the lane, and on None does what transformers does. The lane is open only while
+the backend is known to be the one that was built, apart from added tokens and framing.
+"""
 
 from __future__ import annotations
 
@@ -27,8 +31,10 @@ _COVERED = frozenset(
     "padding_side return_tensors return_token_type_ids return_attention_mask return_length "
     "return_special_tokens_mask split_special_tokens verbose".split()
 )
+# These need none of transformers' parsing.
 _PLAIN = frozenset(name for name in _COVERED if name.startswith(("add_", "return_")))
 _BY_DEFAULT = ("token_type_ids", "attention_mask")
+# Modules that use the backend without changing it behind the lane's back.
 _READERS = ("transformers.tokenization_utils", __name__)
 
 
@@ -92,6 +98,13 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
     def __copy__(self) -> KilnTokenizerFast:
         return deepcopy(self)  # Two lanes over one backend would miss each other's changes.
 
+    def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Any:
+        """This folder's code knows one vocabulary, so a new one gets transformers' own class."""
+        generic = object.__new__(PreTrainedTokenizerFast)
+        settings = {k: v for k, v in self.init_kwargs.items() if k != "auto_map"}
+        vars(generic).update(vars(self), init_kwargs=settings)
+        return generic.train_new_from_iterator(*args, **kwargs)
+
     def _open_lane(self) -> Lane | None:
         if self._lane is None and self.lane_open:
             with self._lock:
@@ -107,9 +120,7 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
     def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> Any:
         if not args and type(text) is str and kwargs.keys() <= _PLAIN:
             # transformers' parsing of arguments would outweigh the work on a short text.
-            output = self._in_lane(
-                [text], True, {"split_special_tokens": self.split_special_tokens, **kwargs}
-            )
+            output = self._in_lane([text], True, kwargs)
             if output is not None:
                 return output
         return super().__call__(text, *args, **kwargs)
@@ -118,10 +129,7 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
     def encode(self, text: Any, *args: Any, **kwargs: Any) -> Any:
         lane, framed = self._lane, kwargs.get("add_special_tokens", True)
         plain = not args and kwargs.keys() <= {"add_special_tokens"} and type(framed) is bool
-        rows = (
-            lane.rows([text], False) if lane and plain and not self.split_special_tokens else None
-        )
-        if lane and rows:
+        if lane and plain and (rows := lane.rows([text], self.split_special_tokens)):
             [ids] = as_lists(rows, lane.columns[framed]["input_ids"], 0, 0, False)
             self._eventual_warn_about_too_long_sequence(ids, None, True)
             return ids
@@ -146,25 +154,18 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
     def _in_lane(self, texts: Any, single: bool, call: dict[str, Any]) -> Any:
         """The call's result, or None if the lane does not cover it."""
         lane, option = self._lane or self._open_lane(), call.get
-        framed, split_special = (
-            option("add_special_tokens", True),
-            option("split_special_tokens", False),
-        )
-        if (
-            lane is None
-            or type(texts) not in (list, tuple)
-            or any(map(option, call.keys() - _COVERED))
-        ):
+        uncovered = any(map(option, call.keys() - _COVERED))
+        if lane is None or uncovered or type(texts) not in (list, tuple):
             return None
+        framed = option("add_special_tokens", True)
+        split_special = option("split_special_tokens", self.split_special_tokens)
         if type(framed) is not bool or type(split_special) is not bool:
             return None
+
+        # Odd lengths and sides are the backend's to settle or refuse.
         framing = len(lane.before) + len(lane.after) if framed else 0
-        limit, multiple, side = (
-            option("max_length"),
-            option("pad_to_multiple_of"),
-            option("padding_side"),
-        )
-        side = self.padding_side if side is None else side
+        limit, multiple = option("max_length"), option("pad_to_multiple_of")
+        side = self.padding_side if option("padding_side") is None else call["padding_side"]
         padded = option("padding_strategy") in ("longest", "max_length")
         cut = option("truncation_strategy") not in (None, "do_not_truncate")
         if (padded or cut) and (
@@ -177,7 +178,7 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
         if rows is None:
             return None
 
-        truncation = padding = None
+        truncation = padding = None  # The backend's settings, should `encodings` be wanted.
         if cut and limit:
             truncation = {"max_length": limit, "direction": self.truncation_side}
             left, room = self.truncation_side == "left", limit - framing

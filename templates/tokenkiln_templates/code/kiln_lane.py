@@ -90,8 +90,10 @@ class Lane:
     def encodings(
         self, texts: list[str], framed: bool, split_special: bool, truncation: Any, padding: Any
     ) -> Any:
-        with self.lock, borrowed(self.backend, self.lock):
+        with borrowed(self.backend, self.lock):
             self.backend.encode_special_tokens = split_special
+            self.backend.no_truncation()  # A load or a copy may have left these set.
+            self.backend.no_padding()
             if truncation:
                 self.backend.enable_truncation(**truncation)
             if padding:

@@ -152,6 +152,9 @@ class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
         truncation_strategy: Any = "longest_first",
         stride: int = 0,
     ) -> Any:
+        cuts_first = truncation_strategy in ("longest_first", "only_first")
+        if pair_ids is None and cuts_first and num_tokens_to_remove == len(ids):
+            return [], None, ids  # 4.x would leave the text whole.
         if pair_ids is None or truncation_strategy != "longest_first" or num_tokens_to_remove <= 0:
             return super().truncate_sequences(
                 ids, pair_ids, num_tokens_to_remove, truncation_strategy, stride
