@@ -81,6 +81,7 @@ def test_chars_round_trip_ascii():
         "C S c 1 c c n c 1 C n 1 c o c 1",  # Neither scandium nor copernicium.
         "F / C = C \\ [C@@H] %12 . C %12 # N",
         "[ 2 3 8 U + 4 ] $ [ Co @OH 1 2 : 7 ]",
+        "N -> [Pt] <- N . C %01 - C ~ C %01 > > C",
     ],
 )
 def test_smiles_split_by_atom_and_bond(spaced):
@@ -103,4 +104,4 @@ def test_every_bracket_atom_is_known_and_round_trips():
         text = f"C%05[{''.join(map(rng.choice, parts))}]%05"
         tokens = smiles.tokens(text)
         assert "".join(tokens) == text
-        assert len(tokens) == 8 or symbol in tokens  # Whole, or with its element whole.
+        assert len(tokens) == 4 or symbol in tokens  # Whole, or with its element whole.
