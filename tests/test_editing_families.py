@@ -71,3 +71,30 @@ def test_every_edit_leaves_the_old_ids(kind, tmp_path, load):
     card = (built.folder / "README.md").read_text(encoding="utf-8")
     assert all(part in card for part in ("license: mit", "- mn", "- edited", "Mine."))
     assert "license" not in (tmp_path / "old/README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("options", "added"),
+    [
+        (Options(values={"special.bos": "<new>"}), ["<p>", "<a>", "kiln", "<new>"]),
+        (Options(values={"special.pad": "<new>"}), ["<p>", "<a>", "kiln", "<new>"]),
+        (Options(values={"special.extra": ["<new>", "<a>"]}), ["<p>", "<a>", "kiln", "<new>"]),
+        (Options(values={"add_tokens": ["new"]}), ["<p>", "<a>", "kiln", "new"]),
+        (Options(values={"special.reserved.count": 4}), ["<p>", "<a>", "kiln", "<|reserved_3|>"]),
+        (Options(values={"special.extra": [{"text": "<b>", "id": 257}]}), ["<p>", "<b>", "kiln"]),
+        (Options(special={"<new>": 259}), ["<p>", "<a>", "kiln", "<new>"]),
+    ],
+)
+def test_editing_a_built_folder_moves_none_of_its_tokens(options, added, tmp_path):
+    spec = Spec.model_validate(
+        {
+            "name": "first",
+            "vocabulary": {"kind": "bytes"},
+            "special": {"pad": "<p>", "extra": ["<a>"]},
+            "add_tokens": ["kiln"],
+        }
+    )
+    first = tokenkiln.build(spec, tmp_path / "first", verify=False).folder
+    plan = tokenkiln.build(first, tmp_path / "second", options, verify=False).plan
+    assert plan.names[256:] == added
+    assert plan.special & {256, 257, 258} == {256, 257}

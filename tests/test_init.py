@@ -113,3 +113,40 @@ def test_a_token_list_is_not_taken_for_something_else(tokens, tmp_path):
 def test_a_broken_file_is_not_taken_for_a_token_list(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
         load_plan(write(tmp_path / "file", text))
+
+
+@pytest.mark.parametrize("file", ["../notes", "{root}/notes", "link", ".env"])
+def test_a_strangers_spec_cannot_take_a_private_file_for_its_list(file, tmp_path):
+    gift, notes = tmp_path / "gift", write(tmp_path / "notes", "[UNK]\nprivate\n")
+    gift.mkdir()
+    write(gift / ".env", notes.read_text())
+    (gift / "link").symlink_to(notes)
+    vocabulary = f"kind = 'list'\nfile = '{file.format(root=tmp_path)}'"
+    spec = write(gift / "a.toml", f"name = 'a'\n[vocabulary]\n{vocabulary}")
+    with pytest.raises(InputError, match="hidden or outside the spec's folder"):
+        load_plan(spec)
+    assert load_plan(spec, Options(vocabulary=notes)).names == ["[UNK]", "private"]
+
+
+def test_a_linked_template_is_read_only_from_the_hubs_cache(tmp_path):
+    blobs, snapshot = save(like_bert(), tmp_path / "blobs"), tmp_path / "snapshot"
+    snapshot.mkdir()
+    (snapshot / "tokenizer.json").symlink_to("../blobs/tokenizer.json")
+    link = snapshot / "chat_template.jinja"
+    link.symlink_to(write(blobs / "template", "{{ messages }}"))
+    assert load_plan(snapshot).spec.chat_template == "{{ messages }}"
+    link.unlink()
+    link.symlink_to(write(tmp_path / "notes", "private"))
+    with pytest.raises(InputError, match="link to a file elsewhere"):
+        load_plan(snapshot)
+
+
+def test_an_offset_past_the_limit_is_refused_before_the_windows_are_made():
+    values = {"vocabulary.k": 10, "vocabulary.offset": 4_000_000}
+    with pytest.raises(InputError, match=r"vocabulary\.offset: that is 5,398,105"):
+        load_plan(tokenkiln.preset("kmer"), Options(values=values))
+
+
+def test_a_path_that_the_system_refuses_is_bad_input():
+    with pytest.raises(InputError, match="cannot read"):
+        load_plan("a" * 300)

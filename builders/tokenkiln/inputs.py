@@ -10,8 +10,9 @@ from tokenkiln.families import open_family
 from tokenkiln.families.tokenizer_json.inheriting import inherit
 from tokenkiln.families.tokenizer_json.settings import read_settings
 from tokenkiln.folder import MANIFEST
+from tokenkiln.keeping import keeping_ids
 from tokenkiln.layout import Plan, plan
-from tokenkiln.places import TOKENIZER_JSON, as_address, companions, find
+from tokenkiln.places import TOKENIZER_JSON, as_address, companions, find, strays_from
 from tokenkiln.presets import preset_data
 from tokenkiln.recognise import spec_data_of
 from tokenkiln.sources import HUB_FILE, read_file, sha256
@@ -41,6 +42,7 @@ def preset(name: str) -> Spec:
 
 def load_spec(source: Source, options: Options | None = None) -> tuple[Spec, Path, str]:
     """The spec, the folder that its paths start from, and a name for it in messages."""
+    options, path, bare = options or Options(), None, False
     if isinstance(source, Spec):
         data, base, origin = source.as_data(), Path(), f"the spec {source.name}"
     else:
@@ -50,10 +52,28 @@ def load_spec(source: Source, options: Options | None = None) -> tuple[Spec, Pat
         data, bare = spec_data_of(read_file(path), path, origin)
         if bare and (hub := HUB_FILE.fullmatch(address)) and hub["file"]:
             data["vocabulary"]["file"] = address  # The files beside it are still on the Hub.
-    spec = parse_spec(data, origin)
-    if options is None or options == Options():
-        return spec, base, origin
-    return parse_spec(_changed(spec, options, origin), origin), base, origin
+    stated = spec = parse_spec(data, origin)
+    if options != Options():
+        spec = parse_spec(_changed(stated, options, origin), origin)
+    if path and not (bare or options.vocabulary or "vocabulary.file" in options.values):
+        _refuse_stray_list(spec, path, origin)
+    edited = (spec.special, spec.add_tokens) != (stated.special, stated.add_tokens)
+    if path and path.name == MANIFEST and edited and spec.vocabulary == stated.vocabulary:
+        spec = keeping_ids(spec, _planned(stated, base, origin))
+    return spec, base, origin
+
+
+def _refuse_stray_list(spec: Spec, path: Path, origin: str) -> None:
+    """Any text passes for a list, a secret too. Only who has the file can give its hash."""
+    file = spec.vocabulary.file
+    if spec.vocabulary.kind != "list" or spec.vocabulary.sha256 or not file:
+        return
+    if not file.startswith("hf://") and strays_from(find(file, path.parent, ()), path):
+        raise InputError(
+            f"{origin}: vocabulary.file: {file} is hidden or outside the spec's folder, and would "
+            "be copied into the tokenizer; if you mean that, pass it with --source, move it "
+            "beside the spec, or set vocabulary.sha256"
+        )
 
 
 def load_plan(source: Source, options: Options | None = None) -> Plan:

@@ -26,8 +26,11 @@ def find(address: str, base: Path, wanted: tuple[str, ...] = (MANIFEST, TOKENIZE
     """The file at `address`; of a folder or a repo, the first of `wanted` that it holds."""
     hub = HUB_FILE.fullmatch(address.rstrip("/"))
     path = local_folder(address) if hub and not hub["file"] else locate(address, base)
-    if not wanted or not path.is_dir():
-        return path
+    try:
+        if not (path.is_dir() and wanted):
+            return path
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     for name in wanted:
         if (path / name).is_file():
             return path / name
@@ -37,11 +40,26 @@ def find(address: str, base: Path, wanted: tuple[str, ...] = (MANIFEST, TOKENIZE
     )
 
 
+def strays_from(path: Path, anchor: Path) -> bool:
+    """Whether a file that `anchor` leads to is hidden, or lies outside the anchor's folder."""
+    if not path.is_file():
+        return False
+    homes = [anchor.parent]
+    if anchor.is_symlink():  # In the Hub's cache, a repo's files are links into one folder.
+        homes.append((anchor.parent / anchor.readlink()).parent)
+    real = path.resolve()
+    within = [real.relative_to(h) for h in map(Path.resolve, homes) if real.is_relative_to(h)]
+    return all(any(part.startswith(".") for part in rest.parts) for rest in within)
+
+
 def companions(address: str, path: Path) -> dict[str, Path]:
     """The config files that belong to a tokenizer.json. Under another name it has none."""
     if path.name != TOKENIZER_JSON:
         return {}
     if not (hub := HUB_FILE.fullmatch(address)) or not hub["file"]:
+        # Any text passes for a template, so a stranger's link could put a secret in the folder.
+        if strays_from(template := path.with_name("chat_template.jinja"), path):
+            raise InputError(f"{template} is a link to a file elsewhere; put a copy in its place")
         return {name: path.with_name(name) for name in COMPANIONS if path.with_name(name).is_file()}
     from tokenkiln.hub import plain_errors
 

@@ -12,10 +12,10 @@ from pydantic_core.core_schema import NullableSchema, StringSchema
 
 from tokenkiln.errors import InputError
 from tokenkiln.inputs import Options, load_plan, load_spec
-from tokenkiln.places import TOKENIZER_JSON, as_address, find
+from tokenkiln.places import TOKENIZER_JSON, as_address, find, strays_from
 from tokenkiln.presets import preset_text
 from tokenkiln.recognise import spec_data_of
-from tokenkiln.sources import json_bytes, read_file
+from tokenkiln.sources import json_bytes, read_file, sha256
 from tokenkiln.spec import Spec, parse_spec
 from tokenkiln.templating import render_template
 
@@ -93,17 +93,21 @@ def init(
 def _from_vocabulary(source: str, folder: Path) -> str:
     file = as_address(source)
     path = find(file, Path(), (TOKENIZER_JSON,))
-    data, bare = spec_data_of(read_file(path), path, source)
+    content = read_file(path)
+    data, bare = spec_data_of(content, path, source)
     if not bare:
         raise InputError(f"{source} is a spec already; edit it, or give a vocabulary file")
+    kind, pin = data["vocabulary"]["kind"], None
     if not file.startswith("hf://"):
+        if kind == "list" and strays_from(path, folder / SCHEMA_FILE):
+            pin = sha256(content)
         # Only the folder is resolved: a linked file belongs with the files beside the link.
         given = Path(file).absolute()
         file = Path(
             os.path.relpath(given.parent.resolve() / given.name, folder.resolve())
         ).as_posix()
-    kind = data["vocabulary"]["kind"]
-    return render_template("spec.toml.jinja", kind=kind, file=tomlkit.string(file).as_string())
+    quoted = tomlkit.string(file).as_string()
+    return render_template("spec.toml.jinja", kind=kind, file=quoted, pin=pin)
 
 
 def _set(document: Any, path: list[str], value: Any) -> None:

@@ -189,6 +189,10 @@ class Spec(Table):
     def module(self) -> str:
         return "tokenization_" + re.sub("[.-]", "_", self.name.lower())
 
+    def tokens(self) -> list[TokenTable]:
+        """Every token that the spec names, special or ordinary."""
+        return [*self.special.by_role().values(), *self.special.extra, *self.add_tokens]
+
     def as_data(self) -> dict[str, Any]:
         """Only what differs from the defaults, ready for TOML or JSON."""
         return self.model_dump(mode="json", exclude_defaults=True)

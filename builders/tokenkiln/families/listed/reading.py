@@ -52,7 +52,9 @@ def stated_tokens(vocabulary: ListVocabulary, origin: str) -> dict[str, int]:
     stated = len(tokens)
     shorter = {"keep": range(1, k), "characters": range(1, min(k, 2)), "drop": range(0)}
     lengths = [k, *shorter[vocabulary.tail]]
-    _check_count(stated + sum(len(alphabet) ** n for n in lengths), f"{origin}: vocabulary.k")
+    count = stated + sum(len(alphabet) ** n for n in lengths)
+    _check_count(count, f"{origin}: vocabulary.k")
+    _check_count(count + vocabulary.offset - len(vocabulary.remap), f"{origin}: vocabulary.offset")
     for length in lengths:
         tokens += map("".join, product(alphabet, repeat=length))
 

@@ -49,8 +49,7 @@ class TokenizerJsonFamily(Family):
 
     def _slots_taken(self) -> list[str]:
         """Only added tokens can be renamed, so the reserved pieces that the spec names count."""
-        spec = self.spec
-        tokens = [*spec.special.by_role().values(), *spec.special.extra, *spec.add_tokens]
+        spec, tokens = self.spec, self.spec.tokens()
         own_id = {new: old for old, new in spec.vocabulary.remap}
         named = [token.replaces for token in tokens] + [
             self.pieces.get(own_id.get(token.id, token.id - spec.vocabulary.offset))

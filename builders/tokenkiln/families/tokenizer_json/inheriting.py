@@ -111,7 +111,7 @@ def _renamed(spec: Spec, names: dict[int, str]) -> dict[str, str]:
     offset = spec.vocabulary.offset
     return {
         old: token.text
-        for token in [*spec.special.by_role().values(), *spec.special.extra, *spec.add_tokens]
+        for token in spec.tokens()
         if (old := token.replaces if token.id is None else names.get(token.id - offset))
     }
 
