@@ -35,6 +35,7 @@ _ROUTES = [
     ("POST", f"{_API}/tag/(?P<revision>[^/]+)", "tag"),
     ("POST", rf"/{_REPO}\.git/info/lfs/objects/batch", "batch"),
     ("PUT", "/lfs/(?P<oid>[0-9a-f]+)", "upload"),
+    ("GET", "/lfs/(?P<oid>[0-9a-f]+)", "download"),
     ("GET", f"/{_REPO}/resolve/(?P<revision>[^/]+)/(?P<path>.+)", "resolve"),
 ]
 
@@ -105,7 +106,8 @@ class Hub:
         self.repos, self.lfs, self.lfs_bytes = {}, {}, 100_000
         self.revoked, self.scopes = set(), {}  # Tokens; and the one repo that a token may write.
         self.log = []  # Of (method, route, path).
-        # By route, what befalls its next requests: None, a status, DROP, LOSE_REPLY or a callable.
+        # By route, what befalls its next requests: None, a status, DROP, LOSE_REPLY, a callable,
+        # or a whole reply.
         self.faults = {}
 
     def add_repo(self, name, files=(), **settings):
@@ -132,6 +134,8 @@ class Hub:
             return None
         if isinstance(fault, int):
             return fault, b"<html>Try later</html>", {"Content-Type": "text/html"}
+        if isinstance(fault, tuple):
+            return fault
         if callable(fault):
             fault()
         try:
@@ -209,7 +213,9 @@ class Hub:
             ]
 
         repo = self._open(request, name)
-        branches, tags = listed("heads", repo.branches), listed("tags", repo.tags)
+        # An annotated tag is an object of its own, so its target need not be the commit.
+        annotated = {tag: commit[::-1] for tag, commit in repo.tags.items()}
+        branches, tags = listed("heads", repo.branches), listed("tags", annotated)
         return {"branches": branches, "tags": tags, "converts": []}
 
     def _discussions(self, request, name):
@@ -226,13 +232,16 @@ class Hub:
         modes = [
             {
                 "path": (path := file["path"]),
-                "uploadMode": "lfs" if file["size"] >= self.lfs_bytes else "regular",
+                "uploadMode": "lfs" if self._is_large_or_binary(file) else "regular",
                 "shouldIgnore": path in repo.ignored,
                 "oid": self._etag(present[path]) if path in present else None,
             }
             for file in request.json["files"]
         ]
         return {"files": modes}
+
+    def _is_large_or_binary(self, file):
+        return file["size"] >= self.lfs_bytes or b"\0" in base64.b64decode(file["sample"])
 
     def _batch(self, request, name):
         self._open(request, name)
@@ -248,10 +257,15 @@ class Hub:
         self.lfs[oid] = request.body
         return {}
 
+    def _download(self, request, oid):
+        return self.lfs[oid]
+
     def _commit(self, request, name, revision):
         repo, pull = self._open(request, name, write=True), "create_pr" in request.query
         header, *steps = map(json.loads, request.body.splitlines())
-        head = repo.resolve(revision)
+        if revision not in repo.branches:
+            raise Refusal(404, "Invalid rev id", "RevisionNotFound")
+        head = repo.branches[revision]
         parent = header["value"].get("parentCommit", head)
         if parent != head and not pull:
             raise Refusal(412, "A commit has happened since. Please refresh and try again.")
@@ -295,7 +309,10 @@ class Hub:
         headers = {"X-Repo-Commit": repo.resolve(revision)}
         if (data := repo.files(revision).get(path)) is None:
             return 404, b"", headers | {"X-Error-Code": "EntryNotFound"}
-        return 200, data, headers | {"ETag": f'"{self._etag(data)}"'}
+        if (etag := self._etag(data)) in self.lfs:
+            linked = {"X-Linked-Etag": f'"{etag}"', "X-Linked-Size": len(data)}
+            return 302, b"", headers | linked | {"Location": f"{self.url}/lfs/{etag}"}
+        return 200, data, headers | {"ETag": f'"{etag}"'}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -1,16 +1,19 @@
 import json
 import random
 import shutil
+from collections import defaultdict
 from itertools import product
 
 import pytest
 from publishing_fixtures import LETTERS, MODEL, SWAPPED, WITH_TOOL, files_of, write_files
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from tokenkiln import InputError
+from tokenkiln import InputError, build
+from tokenkiln.diffing.proof import unequal_rules
 from tokenkiln.diffing.result import Move
 from tokenkiln.diffing.run import diff
 from tokenkiln.snapshots import local_folder
+from tokenkiln.spec import parse_spec
 
 pytest_plugins = ["publishing_fixtures"]
 pytestmark = pytest.mark.usefixtures("stand_in", "one_probe")
@@ -131,11 +134,67 @@ def test_folders_from_elsewhere_are_judged(tmp_path):
     )
 
 
+def test_a_lost_token_of_a_processor_breaks(tmp_path):
+    old = foreign(tmp_path / "old", added=["<img>"], extra_special_tokens={"image_token": "<img>"})
+    new = shutil.copytree(old, tmp_path / "new")
+    config = json.loads((new / "tokenizer_config.json").read_bytes())
+    config["extra_special_tokens"] = ["<img>"]
+    (new / "tokenizer_config.json").write_text(json.dumps(config))
+    found = diff(old, new)
+    assert found.verdict == "breaking"
+    assert "image token: '<img> (6)' -> None" in str(found)
+
+
+def edited(source, folder, **spec):
+    vocabulary = {"kind": "tokenizer.json", "file": str(source)}
+    spec = parse_spec({"name": "edited", "vocabulary": vocabulary, **spec}, "a test's spec")
+    return build(spec, folder, verify=False).folder
+
+
+def test_a_token_added_to_a_unigram_model_is_compatible(tmp_path):
+    # tokenizers reads the last score one bit off, and T5's class in transformers 5 does not.
+    pieces = [("<pad>", 0), ("</s>", 0), ("<unk>", 0), ("▁", -2.0), ("-", -5.129043102264404)]
+    tokenizer = Tokenizer(models.Unigram([*pieces, ("---", -12.130167007446289)], unk_id=2))
+    steps = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "$A </s>", "$A </s> $B </s>", [("</s>", 1)]
+    )
+    tokenizer.add_special_tokens(["<pad>", "</s>", "<unk>"])
+    config = json.dumps({"tokenizer_class": "T5Tokenizer", "extra_ids": 0})
+    files = {"tokenizer.json": tokenizer.to_str(), "tokenizer_config.json": config}
+    old = write_files(tmp_path / "old", {name: text.encode() for name, text in files.items()})
+    found = diff(old, edited(old, tmp_path / "new", size=16, **WITH_TOOL))
+    assert (found.verdict, found.added) == ("compatible", {"<tool>": 6})
+    assert "splits with tied scores" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("kind", "vocabulary", "equal"),
+    [
+        ("Unigram", [["a", -1], ["x", -1]], True),
+        ("Unigram", [["a", -1], ["x", -9]], False),
+        ("Unigram", [["x", -1], ["a", -1]], False),
+        ("WordPiece", {"a": 0, "x": 1}, True),
+        ("WordPiece", {"a": 0, "##x": 1}, False),
+    ],
+)
+def test_an_entry_is_passed_over_only_if_it_cannot_affect_other_texts(kind, vocabulary, equal):
+    def rules(entries):
+        model = {"type": kind, "vocab": entries, "continuing_subword_prefix": "##"}
+        return defaultdict(lambda: None, model=model, added_tokens=[])
+
+    old = rules([["a", -1]] if kind == "Unigram" else {"a": 0})
+    assert (not unequal_rules(old, rules(vocabulary), {"x", "##x"}, set())) == equal
+
+
 def test_a_change_that_transformers_hides_by_rebuilding_the_pipeline_is_found(tmp_path):
     old = foreign(tmp_path / "old", tokenizer_class="GPT2Tokenizer")
     lower = normalizers.Lowercase()
     new = foreign(tmp_path / "new", tokenizer_class="GPT2Tokenizer", normalizer=lower)
     assert diff(old, new).differences[0].text == "A"
+    [found] = diff(old, foreign(tmp_path / "generic")).differences
+    assert "in the installed transformers alone" in found.note
 
 
 def test_safe_verdicts_hold_for_every_short_text(letters):
@@ -180,12 +239,23 @@ def test_code_that_agrees_on_the_samples_is_still_not_proven(tmp_path):
     assert found.texts > 1000
 
 
-def test_data_that_code_names_is_compared(tmp_path):
-    old = hand_written(tmp_path / "old", "text or open('table.pkl')")
-    new = shutil.copytree(old, tmp_path / "new")
-    (old / "table.pkl").write_bytes(b"1")
-    (new / "table.pkl").write_bytes(b"2")
-    assert diff(old, new).verdict == "cannot tell"
+@pytest.mark.parametrize(
+    ("code", "path"),
+    [
+        ("open('table.pkl')", "table.pkl"),
+        ("open(os.path.join(here, 'data', 'table.json'))", "data/table.json"),
+        ("from .helper import TABLE", "table.pkl"),
+        ("from . import other, helper", "table.pkl"),
+        ("from .parts.rules import split", "parts/rules.py"),
+    ],
+)
+def test_what_code_names_or_imports_is_compared(stand_in, tmp_path, code, path):
+    old = hand_written(tmp_path / "old")
+    files = {"hand.py": code.encode(), "helper.py": b"TABLE = open('table.pkl')", path: b"1"}
+    repo = stand_in.add_repo("them/model", files_of(write_files(old, files)))
+    assert diff(old, "them/model").verdict == "identical"
+    repo.push({path: b"2"})
+    assert diff(old, "them/model").verdict == "cannot tell"
 
 
 def test_edited_shipped_code_is_neither_run_nor_believed(letters, tmp_path):

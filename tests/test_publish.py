@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from hub_stand_in import DROP, LOSE_REPLY, TOKEN
-from publishing_fixtures import MODEL, SWAPPED, WITH_TOOL, files_of, write_files
+from publishing_fixtures import LETTERS, MODEL, SWAPPED, WITH_TOOL, files_of, write_files
 
 from tokenkiln import InputError, VerificationError
 from tokenkiln.folder import MANIFEST, changed_files, read_manifest
@@ -149,6 +149,19 @@ def test_someones_file_with_one_of_our_names_is_not_overwritten(stand_in, repo, 
     refused(stand_in, "source.json there", letters(), REPO, allow=Allow(breaking=True))
 
 
+def test_an_earlier_build_gives_no_claim_on_someones_file(stand_in, repo, letters):
+    publish(letters(vocabulary={"kind": "bytes"}), REPO, allow=Allow(oversize=True))
+    repo.push({"source.json": b"my data"})
+    refused(stand_in, "source.json there", letters(), REPO, allow=Allow(breaking=True))
+
+
+def test_files_that_the_shipped_class_saved_may_be_replaced(repo, letters):
+    saved = files_of(letters()) | {"kiln_list.py": b"# Older.\n"}
+    repo.push(saved | {MANIFEST: None})
+    replaced = publish(letters([*LETTERS, "N"]), REPO, allow=Allow(unproven=True)).update.replace
+    assert {"source.json", "kiln_list.py"} <= set(replaced)
+
+
 def test_a_breaking_change_needs_its_flag(stand_in, repo, letters):
     publish(letters(), REPO)
     swapped = letters(SWAPPED)
@@ -223,7 +236,7 @@ def test_a_dry_run_writes_nothing_and_needs_no_login(stand_in, letters, monkeypa
 @pytest.mark.parametrize(
     "faults",
     [
-        {"commit": [429, 500, 503, DROP]},
+        {"commit": [429, 500, 503, DROP, 409]},
         {"commit": [LOSE_REPLY], "create": [LOSE_REPLY], "tag": [LOSE_REPLY]},
         {"refs": [502], "info": [DROP, 429], "validate": [502], "create": [503], "tag": [500]},
     ],
@@ -251,6 +264,15 @@ def test_waits_grow_and_then_it_gives_up(stand_in, repo, letters, monkeypatch):
     with pytest.raises(HubError, match="kept answering 503"):
         publish(letters(), REPO)
     assert waits == [1, 2, 4, 8, 16]
+
+
+def test_it_waits_as_long_as_the_hub_asks(stand_in, repo, letters, monkeypatch):
+    waits = []
+    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": waits.append}))
+    asked = [{"Retry-After": 7}, {"RateLimit": '"api";r=0;t=55'}, {"RateLimit": '"api";r=9;t=55'}]
+    stand_in.faults["commit"] = [(429, {}, headers) for headers in asked]
+    publish(letters(), REPO)
+    assert waits == [7, 55, 0]
 
 
 def test_a_branch_that_moved_is_left_alone(stand_in, repo, letters):

@@ -1,7 +1,7 @@
 """Calls to the Hub: tried again while it is unwell, and explained plainly when it refuses."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -52,15 +52,18 @@ def _may_pass(error: BaseException) -> bool:
 
 def _seconds_to_wait(state: RetryCallState) -> float:
     refusal = _refusal(state.outcome.exception() if state.outcome else None)
-    asked = "" if refusal is None else refusal.response.headers.get("Retry-After", "")
+    headers = refusal.response.headers if refusal else {}
+    # The Hub's own way to say that no request remains, and for how many seconds.
+    spent = re.search(r";\s*r=0\s*;\s*t=(\d+)", headers.get("RateLimit", ""))
+    asked = headers.get("Retry-After", spent[1] if spent else "")
     backoff = FIRST_WAIT_SECONDS * 2.0 ** (state.attempt_number - 1)
     return min(max(backoff, float(asked) if asked.isdecimal() else 0), LONGEST_WAIT_SECONDS)
 
 
-def retried(call: Callable[[], T]) -> T:
-    """`call` must be safe to repeat after a reply was lost."""
+def retried(call: Callable[[], T], also: Collection[int] = ()) -> T:
+    """`call` must be safe to repeat after a reply was lost, and after the statuses in `also`."""
     return Retrying(
-        retry=retry_if_exception(_may_pass),
+        retry=retry_if_exception(lambda error: _may_pass(error) or status_of(error) in also),
         wait=_seconds_to_wait,
         stop=stop_after_attempt(ATTEMPTS),
         reraise=True,

@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING
 
 from tokenkiln.errors import InputError
 from tokenkiln.limits import MAX_SOURCE_BYTES
-from tokenkiln.tokenizer_files import is_tokenizer_part, is_weights, may_be_read, named_in
+from tokenkiln.tokenizer_files import (
+    code_modules,
+    file_names,
+    is_tokenizer_part,
+    is_weights,
+    may_be_read,
+    meant_by,
+    named_in,
+)
 
 if TYPE_CHECKING:
     from huggingface_hub.hf_api import RepoSibling
@@ -55,7 +63,10 @@ class Snapshot:
         folder = Path(scratch, self.repo.rpartition("/")[2])
         folder.mkdir()
         self._copy(filter(may_be_read, self.files), folder)
-        self._copy(named_in(folder.glob("*.py")) & self.files.keys(), folder)
+        copied = file_names(folder)
+        while more := meant_by(named_in(folder, code_modules(folder)), self.files) - copied:
+            self._copy(more, folder)
+            copied |= more
         return folder
 
     def _copy(self, names: Iterable[str], folder: Path) -> None:

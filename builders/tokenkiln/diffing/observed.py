@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import Any
 
 from tokenkiln.diffing.result import Change, Diff, Move
-from tokenkiln.spec import ROLES
 from tokenkiln.verification.compare import Comparison
 from tokenkiln.verification.corpus import batches
 from tokenkiln.verification.probe import Loaded
@@ -21,8 +20,9 @@ class View:
     """A loaded tokenizer, and what it says of itself."""
 
     def __init__(self, loaded: Loaded, placeholders: set[str]) -> None:
-        self.loaded = loaded
+        self.loaded, self.placeholders = loaded, placeholders
         self.facts: dict[str, Any] = loaded.ask("describe")
+        self.facts["roles"] |= loaded.probe.ask("for_diff", "named_tokens", handle=loaded.handle)
         vocabulary: dict[str, int] = self.facts["vocabulary"]
         self.ids = {name: i for name, i in vocabulary.items() if name not in placeholders}
         self.names = {i: name for name, i in self.ids.items()}
@@ -67,7 +67,7 @@ def compare_vocabularies(old: View, new: View, diff: Diff) -> None:
             diff.moved.append(move)
     if renamed:
         first = renamed[0]
-        what = f"the names of {len(renamed):,} ids, such as {first}"
+        what = f"the name of id {first}" + f" and {len(renamed) - 1:,} more" * (len(renamed) > 1)
         diff.changes.append(Change(what, old.names[first], new.names[first], breaking=False))
         diff.doubts.append("some ids have other names, and may stand for other text")
     for i in sorted(new.names.keys() - old.names.keys()):
@@ -77,7 +77,7 @@ def compare_vocabularies(old: View, new: View, diff: Diff) -> None:
 
 def changed_settings(old: View, new: View) -> Iterator[Change]:
     # Something may be gained; whatever was there, a model may have been trained on.
-    for role in ROLES:
+    for role in old.facts["roles"] | new.facts["roles"]:
         before, after = (view.facts["roles"].get(role) for view in (old, new))
         if before != after:
             in_use = before is not None or f"{role}_token" in str(old.facts["chat_template"])
@@ -100,7 +100,7 @@ def changed_settings(old: View, new: View) -> Iterator[Change]:
 def texts_for(old: View, new: View, *, thorough: bool) -> list[str]:
     special = [name for view in (old, new) for name in view.tokens(view.facts["special"])[:50]]
     own = [*old.vocabulary_texts(), *new.vocabulary_texts()] if thorough else list(old.ids)[:500]
-    own = sorted(set(own))
+    own = sorted({*own, *sorted(old.placeholders | new.placeholders)[:50]})
     mixed = mixtures([own, own, special], _MIXTURES)
     texts = {*NATURAL, *AWKWARD, *map(chr, range(256)), *around(special), *own, *mixed}
     return sorted(texts, key=lambda text: (len(text), not text.isalnum(), text))

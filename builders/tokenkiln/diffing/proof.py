@@ -40,9 +40,15 @@ def unequal_rules(old: Rules, new: Rules, added: set[str], unused: set[str]) -> 
 
 def _parts(rules: Rules, added: set[str], unused: set[str]) -> dict[str, Any]:
     model = dict(rules["model"])
-    # In these two, a further entry either is among the ids that come out or has no effect.
-    if model["type"] in ("WordLevel", "BPE"):
-        ignored = added | unused
+    # A further entry has no effect on a text in which it is not found, with two exceptions.
+    ignored = added | unused
+    if model["type"] == "WordPiece":  # An entry that continues a word is found without its prefix.
+        prefix = model["continuing_subword_prefix"]
+        ignored = {name for name in ignored if not (prefix and name.startswith(prefix))}
+    if model["type"] == "Unigram":  # The lowest score sets that of the unknown token.
+        model["lowest"] = min(score for _, score in model["vocab"])
+        model["vocab"] = {i: e for i, e in enumerate(model["vocab"]) if e[0] not in ignored}
+    else:
         model["vocab"] = {name: i for name, i in model["vocab"].items() if name not in ignored}
     if model["type"] == "BPE":
         for key in ("continuing_subword_prefix", "end_of_word_suffix"):

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tokenkiln.diffing import observed, proof
@@ -13,6 +14,9 @@ from tokenkiln.runtime_names import FAST, FILE, INSTALLED, NO_CODE, SLOW
 from tokenkiln.snapshots import local_folder
 from tokenkiln.tokenizer_files import file_names, is_tokenizer_part
 from tokenkiln.verification.probe import Loaded, Probe, ProbeError
+
+_TIES = "splits with tied scores now go in transformers as they always did in tokenizer.json"
+_REBUILT = "the installed transformers alone: both tokenizer.json files give the same ids"
 
 
 def diff(
@@ -101,6 +105,9 @@ class _Run:
     def compare(self, old: Loaded, new: Loaded) -> None:
         diff = self.diff
         rules = [self.rules(loaded) for loaded in (old, new)]  # Before a call changes them.
+        if self.settle_ties(old, new, rules[0]):
+            rules[0] = self.rules(old)
+            diff.changes.append(Change(_TIES, None, None, breaking=False))
         views = [
             observed.View(old, self.old.placeholders),
             observed.View(new, self.new.placeholders),
@@ -116,6 +123,22 @@ class _Run:
         observed.search(old, new, views, texts, diff)
         if files and not diff.differences:
             observed.search(files[0], files[1], views, texts, diff)
+        elif files:
+            found = diff.differences[0]
+            before, after = (one.encode([found.text], framed=True) for one in files)
+            if before == after:
+                diff.differences[0] = replace(found, note=f"{found.note}, in {_REBUILT}")
+
+    def settle_ties(self, old: Loaded, new: Loaded, rules: proof.Rules | None) -> bool:
+        """A folder whose loaders break ties in two ways is held to its tokenizer.json."""
+        file = self.copies[self.old] / "tokenizer.json"
+        return bool(
+            old.class_name != new.class_name
+            and rules
+            and rules["model"]["type"] == "Unigram"
+            and file.is_file()
+            and self.probe.ask("for_diff", "take_scores_from", handle=old.handle, file=str(file))
+        )
 
     def files(self) -> list[Loaded]:
         """Both tokenizer.json files, as runtimes read them that do not rebuild the pipeline."""

@@ -4,39 +4,25 @@ import shutil
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from tokenkiln.errors import KilnError
 from tokenkiln.folder import MANIFEST, changed_files, read_manifest, read_plan
 from tokenkiln.layout import Plan
 from tokenkiln.render import render
-from tokenkiln.sources import parse_json, read_file, sha256
+from tokenkiln.sources import sha256
 from tokenkiln.tokenizer_files import (
     CARD,
     MODEL_CONFIG,
     TOKENIZER_CONFIG,
+    code_modules,
     file_names,
     is_overriding,
     is_weights,
     may_be_read,
+    meant_by,
     named_in,
+    read_settings,
 )
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """Empty if the file is missing or damaged; loading the tokenizer reports that."""
-    with suppress(KilnError):
-        if isinstance(settings := parse_json(read_file(path), str(path)), dict):
-            return settings
-    return {}
-
-
-def code_modules(folder: Path) -> set[str]:
-    """The files that the tokenizer's auto_map names."""
-    classes = read_settings(folder / TOKENIZER_CONFIG).get("auto_map")
-    classes = classes.get("AutoTokenizer") if isinstance(classes, dict) else classes
-    names = classes if isinstance(classes, list) else [classes]
-    return {f"{name.rpartition('.')[0]}.py" for name in names if isinstance(name, str)}
 
 
 class Side:
@@ -50,8 +36,9 @@ class Side:
         if self.built:
             self.names = self.built | set(filter(is_overriding, present))
             return
-        named = named_in(folder / name for name in self.modules & present)
-        at_hand = {name for name in named if (folder / name).is_file()}
+        named = named_in(folder, self.modules)
+        paths = (path for path in (folder.rglob("*") if named else ()) if path.is_file())
+        at_hand = meant_by(named, (path.relative_to(folder).as_posix() for path in paths))
         self.names = (set(filter(may_be_read, present)) | at_hand) - {CARD, MANIFEST}
         self.missing = set(filter(is_weights, named - at_hand))
 
@@ -88,10 +75,6 @@ class Side:
                 plan = self.plan or read_plan(self.folder)
                 return set(plan.names) - {*plan.family.pieces.values(), *plan.layout.added.values()}
         return set()
-
-    @property
-    def has_unknown_code(self) -> bool:
-        return bool(self.modules) and self.plan is None
 
     def copy_to(self, target: Path) -> Path:
         """The model's config has a say in the class, unless the tokenizer is tokenkiln's."""

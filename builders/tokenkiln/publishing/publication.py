@@ -86,10 +86,11 @@ class Publication:
     def _inspect(self) -> None:
         to = self.to
         self.progress(f"inspecting {to.repo}")
-        refs = self.remote.refs()
-        self.branches, tags = refs or ({MAIN}, set())
-        start = to.branch if to.branch in self.branches else MAIN
-        self.parent = Snapshot.at(to.repo, start) if refs else None
+        self.parent = self.remote.main()
+        needs_refs = self.parent and (to.tag or to.branch != MAIN)
+        self.branches, tags = self.remote.refs() if needs_refs else ({MAIN}, set())
+        if to.branch in self.branches - {MAIN}:
+            self.parent = Snapshot.at(to.repo, to.branch)
         with tempfile.TemporaryDirectory() as empty:
             there = self.parent.tokenizer_folder() if self.parent else Path(empty)
             names = self.parent.files if self.parent else {}

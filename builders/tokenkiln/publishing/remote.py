@@ -9,10 +9,11 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
 from tokenkiln.hub import HubError, retried, status_of
+from tokenkiln.publishing.bundle import MAIN
 from tokenkiln.publishing.update import Update
 from tokenkiln.snapshots import Snapshot
 
-_PARENT_IS_NOT_THE_HEAD = (409, 412)
+_BUSY, _PARENT_IS_NOT_THE_HEAD = 409, 412
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,18 @@ class Remote:
     def __init__(self, repo: str) -> None:
         self.repo, self.api = repo, HfApi()
 
-    def refs(self) -> tuple[set[str], set[str]] | None:
-        """The branches and the tags; None if the repo is missing, or hidden from this token."""
+    def main(self) -> Snapshot | None:
+        """None if the repo is missing, or hidden from this token."""
         try:
-            refs = retried(partial(self.api.list_repo_refs, self.repo))
+            return Snapshot.at(self.repo, MAIN)
         except GatedRepoError:
             raise
         except RepositoryNotFoundError:
             return None
+
+    def refs(self) -> tuple[set[str], set[str]]:
+        """The branches and the tags."""
+        refs = retried(partial(self.api.list_repo_refs, self.repo))
         return {ref.name for ref in refs.branches}, {ref.name for ref in refs.tags}
 
     def create(self, private: bool) -> None:
@@ -74,8 +79,19 @@ class Remote:
         return None
 
     def _on_branch(self, branch: str, parent: str, update: Update) -> Landed | None:
+        """None while the branch is still at `parent`."""
         head = Snapshot.at(self.repo, branch)
-        return None if head.commit == parent or mismatches(head, update) else Landed(head.commit)
+        if head.commit == parent:
+            return None
+        if mismatches(head, update):
+            raise self._moved(branch)
+        return Landed(head.commit)
+
+    def _moved(self, branch: str) -> HubError:
+        return HubError(
+            f"{self.repo}: the branch {branch} moved after it was inspected, and does not hold "
+            "this tokenizer; run this again"
+        )
 
     def commit(self, update: Update, title: str, branch: str, parent: str, pr: bool) -> Landed:
         already: Callable[[], Landed | None] = (
@@ -100,13 +116,10 @@ class Remote:
             return Landed(made.oid, made.pr_url)
 
         try:
-            return retried(attempt)
+            return retried(attempt, also=[_BUSY])  # Perhaps with an earlier attempt.
         except Exception as error:
-            if status_of(error) not in _PARENT_IS_NOT_THE_HEAD:
+            if status_of(error) != _PARENT_IS_NOT_THE_HEAD:
                 raise
         if landed := already():  # An earlier attempt arrived late.
             return landed
-        raise HubError(
-            f"{self.repo}: the branch {branch} moved after it was inspected, so nothing was "
-            "committed; run this again"
-        )
+        raise self._moved(branch)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokenkiln.diffing.result import Diff, Verdict
 from tokenkiln.diffing.run import compare
-from tokenkiln.diffing.side import Side, code_modules
+from tokenkiln.diffing.side import Side
 from tokenkiln.errors import KilnError
 from tokenkiln.folder import MANIFEST, changed_files, read_manifest
 from tokenkiln.progress import Progress
@@ -17,9 +17,11 @@ from tokenkiln.tokenizer_files import (
     CARD,
     MODEL_CONFIG,
     TOKENIZER_CONFIG,
+    code_modules,
     is_mistaken_for_vocabulary,
     is_overriding,
     is_tokenizer_part,
+    named_in,
 )
 
 _TEXT_MODELS = ("text_config", "llm_config", "language_config", "decoder")
@@ -134,14 +136,16 @@ def _file_changes(bundle: Bundle, target: str, there: Path, names: Collection[st
     if own_card:
         update.keep[CARD] = "the author's own"
 
-    replaceable = {MANIFEST, TOKENIZER_CONFIG, *listed, *code_modules(there)}
-    saved_by_shipped_class = "kiln_base.py" in names  # save_pretrained writes no manifest.
+    modules = code_modules(there)
+    replaceable = {MANIFEST, TOKENIZER_CONFIG, *listed, *modules}
+    if "kiln_base.py" in names:  # save_pretrained writes no manifest, but the code names its files.
+        replaceable |= named_in(there, modules)
     for name, data in update.files.items():
         if name not in names:
             update.add.append(name)
         elif not holds(name, data):
             update.replace.append(name)
-            if not (name in replaceable or is_overriding(name) or saved_by_shipped_class):
+            if not (name in replaceable or is_overriding(name)):
                 update.refusals.append(f"{name} there is no part of a tokenizer; rename it first")
     for name in sorted(set(names) - update.files.keys() - update.keep.keys()):
         if name in intact:
