@@ -20,7 +20,6 @@ from pydoc_data.topics import topics
 from typing import Any
 
 from sentencepiece import SentencePieceTrainer, set_min_log_level
-from subjects import converted_by_transformers
 from tokenizers import Tokenizer
 
 from tokenkiln.errors import InexactError
@@ -156,6 +155,8 @@ def convert(planned: Plan) -> Any:
 
 
 def stock_encoder(source: bytes, pattern: str | None) -> Encoder:
+    from subjects import converted_by_transformers
+
     backend = converted_by_transformers(source, pattern).backend_tokenizer
     return lambda text: backend.encode(text, add_special_tokens=False).ids
 
@@ -178,7 +179,6 @@ def score(encode: Encoder, native: Native, texts: list[str]) -> Score:
 
 
 def _subjects(options: argparse.Namespace) -> Iterator[tuple[str, str, bytes, str | None]]:
-    sys.path.append(str(Path(__file__).parents[1] / "artifacts"))
     from fetch_sources import real_vocabulary
 
     for number in range(options.models):
@@ -242,4 +242,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[1] / "artifacts"))
     main()

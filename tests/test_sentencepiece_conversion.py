@@ -200,6 +200,24 @@ def test_no_text_gives_a_special_token_or_a_placeholder(kind, byte_fallback, dum
     assert_exact(planned, [*parts, *map("".join, product(parts, repeat=2))])
 
 
+@pytest.mark.parametrize("place", [{"replaces": "<unused0>"}, {"id": 3}])
+@pytest.mark.parametrize("kind", ["bpe", "unigram", "char"])
+def test_a_reserved_symbol_can_be_renamed(kind, place):
+    pieces = {**dict.fromkeys("▁<>tolunsed0", -3.0), "▁<": -1, "to": -2}
+    source = model_of(kind, pieces, symbols=["<unused0>", "<unused1>"])
+    planned = plan_of(source, special={"extra": [{"text": "<tool>", **place}]})
+    tokenizer, native = convert(planned), SentencePieceProcessor(model_proto=source)
+    assert planned.matched["<tool>"] == 3 == native.piece_to_id("<unused0>")
+    for text in every_text(["<unused0>", "<unused1>", "<tool>", " ", "<", "?"], 3):
+        assert tokenizer.encode(text).ids == native.encode(text), text
+
+
+def test_a_unigram_symbol_that_can_lose_is_not_renamed():
+    source = model_of("unigram", {**LETTERS, "abc": -1}, symbols=["ab"])
+    with pytest.raises(InexactError, match="other pieces can take its text"):
+        convert(plan_of(source, special={"extra": [{"text": "<tool>", "replaces": "ab"}]}))
+
+
 def test_a_lone_character_may_be_a_token_only_if_it_is_matched_first():
     source = model_of("bpe", LETTERS, byte_fallback=True)
     assert_exact(plan_of(source, add_tokens=["🙂"]), ["a b"])

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 import tokenkiln
 from tokenkiln.families.patterns import NAMED_PATTERNS, to_oniguruma
+from tokenkiln.families.tiktoken import Tiktoken
 
 PATTERNS = [
     *NAMED_PATTERNS.values(),
@@ -18,6 +19,8 @@ PATTERNS = [
     r"(?:\d\d){1,2}+\d|^.|\S{2}?|(?s:.)",
     r"(?m)^\w+|\w$|[[:alpha:]]+|(?P<other>\W)",
     r"\b\w+\b|[^\w\s]+|\s+",
+    r"[^\W\d]+|[[:^alpha:]--[ ]]+ {,2}+|.",
+    r"\<\w\w|\xe9\U00000061|[[1-2]$^]+|(?i:\p{Lu})+|\p{Script=Greek}",
 ]
 
 
@@ -38,7 +41,7 @@ def test_any_pattern(pattern, tmp_path):
 
     @given(TEXTS)
     def agree(text):
-        text += " x² a\u200d 12024\nthe \n "
+        text += " x² a\u200d xéa 12024\nthe \n "
         assert ours.encode(text).ids == native.encode_ordinary(text)
 
     agree()
@@ -48,6 +51,23 @@ def test_cl100k_is_known_by_its_hash_and_splits_years(tmp_path):
     ours, native = both(real_vocabulary("cl100k"), None, tmp_path)
     assert ours.encode("2024").ids == native.encode("2024") == [2366, 19]
     assert ours.get_vocab_size() == 100256  # The hash supplies no special token.
+
+
+@pytest.mark.parametrize("piece", [b"];\n", b"a\xd7", b"\xad\xe0\xa4\xb0"])
+def test_a_derived_text_needs_each_merge(piece):
+    ranks = {bytes([byte]): byte for byte in range(256)}
+    # A pattern that joins few characters, as the standard ones join only letters.
+    pattern = r"[];]+[\r\n]*|[aאभर]+|(?s:.)"
+    parts = [piece[:size] for size in range(2, len(piece) + 1)]
+    native = Tiktoken(ranks | {part: 256 + n for n, part in enumerate(parts)}, pattern)
+    rows = map(native.encode, native.texts())
+    assert any(native.ranks[piece] in row and len(row) > 1 for row in rows)
+
+
+def test_a_text_that_tiktoken_panics_on_is_named():
+    native = Tiktoken({bytes([byte]): byte for byte in range(256)}, "(?=q)|.")
+    with pytest.raises(tokenkiln.InputError, match="tiktoken itself fails on 'q'"):
+        native.encode("q")
 
 
 def test_the_standard_patterns_keep_their_text():
@@ -78,8 +98,9 @@ def test_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
         (ranks_file(), "cl100", "no pattern is named 'cl100'"),
         (ranks_file(), "(a", "not a valid regex"),
         (ranks_file(), "a*", "matches the empty text"),
+        (ranks_file(), r"\b|\w+", "matches the empty text"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_ranks_or_patterns(content, pattern, problem, tmp_path):
     source = write(tmp_path / "ranks", content)

@@ -1,6 +1,7 @@
 """The verifier must catch every seeded fault, by behaviour and not only by a changed hash."""
 
 import json
+import os
 import tracemalloc
 
 import pytest
@@ -156,6 +157,19 @@ def test_a_runtime_that_cannot_be_set_up_is_not_run(artifact, monkeypatch, tmp_p
         report = tokenkiln.verify(artifact("mock"), runtimes=names)
         assert report.passed == passes
         assert [c.status for c in report.checks if c.runtime == "javascript"] == [Status.NOT_RUN]
+
+
+def test_a_named_runtime_that_has_no_load_is_not_run(folders, shared_probes):
+    report = tokenkiln.verify(folders("mock", code_only=True), runtimes=["javascript"])
+    assert [(c.runtime, c.status) for c in report.troubles] == [("javascript", Status.NOT_RUN)]
+    assert report.passed
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_pipe_is_no_corpus(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(tokenkiln.InputError, match="is a pipe"):
+        next(read_corpus(tmp_path / "pipe"))
 
 
 def test_a_corpus_is_checked(artifact, kiln, tmp_path):

@@ -1,6 +1,10 @@
 """Splitting patterns: the named ones, and their translation for tokenizer.json."""
 
 import re
+from functools import cache
+from itertools import chain
+
+from tokenkiln.families.regexes import one_of
 
 _CONTRACTIONS = "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
@@ -18,13 +22,14 @@ NAMED_PATTERNS = {
     "qwen2": rf"{_CONTRACTIONS}|{_LEAD}\p{{L}}+|\p{{N}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}",
 }
 
-_PART = re.compile(
-    r"\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\."
-    r"|\[\^?\]?(?:\\.|\[:\w+:\]|[^]])*\]"
+_PARTS = (
+    r"\\[pPxu]\{[^}]*\}|\\[pP].|\\x..|\\u.{4}|\\U.{8}|\\."
+    r"|\[\^?\]?(?:\\.|%s|[^]])*\]"
     r"|\(\?[a-z-]+[:)]|\(\?P?<\w+>"
-    r"|\{\d+(?:,\d*)?\}[+?]?|.",
-    re.DOTALL,
+    r"|\{(?:\d+(?:,\d*)?|,\d+)\}[+?]?|."
 )
+_PYTHON_PART = re.compile(_PARTS % r"\[:\w+:\]", re.DOTALL)
+_RUST_PART = re.compile(_PARTS % r"\[(?:\\.|\[[^]]*\]|[^]])*\]", re.DOTALL)  # Its classes nest.
 _FLAGS = re.compile(r"\(\?([a-z]*)-?([a-z]*)([:)])")
 _WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\u200c\u200d"  # Oniguruma's own \w holds ² and ½.
 _IN, _OUT = f"[{_WORD}]", f"[^{_WORD}]"
@@ -34,16 +39,9 @@ _SPELT_OUT = {
     r"\b": f"(?:(?<={_IN})(?!{_IN})|(?<!{_IN})(?={_IN}))",
     r"\B": f"(?:(?<={_IN})(?={_IN})|(?<!{_IN})(?!{_IN}))",
 }
-_POSIX = {
-    "alnum": "0-9A-Za-z",
-    "alpha": "A-Za-z",
-    "digit": "0-9",
-    "lower": "a-z",
-    "punct": r"\x21-\x2f\x3a-\x40\x5b-\x60\x7b-\x7e",
-    "space": r"\t-\r\x20",
-    "upper": "A-Z",
-    "word": "0-9A-Z_a-z",
-}
+_OF_RUST = {r"\<": f"(?<!{_IN})(?={_IN})", r"\>": f"(?<={_IN})(?!{_IN})", r"\Z": r"(?=\n*\z)"}
+# What the two read differently, in a part that matches one character.
+_DOUBTFUL = re.compile(r"--|~~|\[:|\\W|\\x[89a-fA-F]\w|\\U|\\u\{|\\[pP]\{(?:Is|[^}]*[=:])")
 
 
 def to_oniguruma(pattern: str, *, python: bool = False) -> str:
@@ -51,7 +49,7 @@ def to_oniguruma(pattern: str, *, python: bool = False) -> str:
 
     The flags s and m are spelt out, since the runtimes disagree on what they mean.
     """
-    parts: list[str] = _PART.findall(pattern)
+    parts: list[str] = (_PYTHON_PART if python else _RUST_PART).findall(pattern)
     if parts and (first := _FLAGS.fullmatch(parts[0])) and first[3] == ")":
         parts = [parts[0][:-1] + ":", *parts[1:], ")"]  # JavaScript knows flags only on a group.
     done: list[str] = []
@@ -82,16 +80,17 @@ def _translate(part: str, flags: set[str], python: bool) -> str:
         "^": r"(?<![^\n])" if "m" in flags else r"\A",
         "$": r"(?![^\n])" if "m" in flags else end,
         ".": r"[\s\S]" if "s" in flags else ".",
-        r"\Z": r"\z" if python else r"\Z",
     }
+    whole |= {r"\Z": r"\z"} if python else _OF_RUST
     if part in whole:
         return whole[part]
     if re.fullmatch(r"\(\?P?<\w+>", part):
         return "("  # It keeps its number, for back-references.
     if re.fullmatch(r"\{\d+\}\?", part):  # Read as an optional repeat.
         return part[:-1]
-    if not python:  # Rust's classes of this kind are ASCII.
-        part = re.sub(r"\[:(\w+):\]", lambda name: _POSIX.get(name[1], name[0]), part)
+    folded = "i" in flags
+    if not python and (_DOUBTFUL.search(part) or (folded and re.match(r"\\[pP]", part))):
+        return _as_tiktoken_reads(part, folded)
 
     def escape(found: re.Match[str]) -> str:
         return (
@@ -99,3 +98,18 @@ def _translate(part: str, flags: set[str], python: bool) -> str:
         )
 
     return re.sub(r"\\([pP])(\w)|\\.", escape, part)
+
+
+@cache
+def _as_tiktoken_reads(part: str, folded: bool) -> str:
+    """A class of just the characters that tiktoken matches with this part."""
+    from tiktoken import Encoding
+
+    pattern, ranks = f"(?{'i' * folded}:{part})", {bytes([byte]): byte for byte in range(256)}
+    try:
+        encoding = Encoding("class", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    except ValueError:
+        return part
+    everything = "".join(map(chr, chain(range(0xD800), range(0xE000, 0x110000))))
+    matched = one_of(bytes(encoding.encode_ordinary(everything)).decode())
+    return f"(?-i:{matched})" if folded else matched

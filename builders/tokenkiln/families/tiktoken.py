@@ -4,6 +4,7 @@ import binascii
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from tokenkiln.errors import InexactError, InputError
@@ -31,6 +32,12 @@ KNOWN_FILES = {
 _FIRST_LINES = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]{2})+[ \t]+\d+\s+){2}"
 )
+_HEADS = [b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xed", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98"]
+_TAILS = [b"", b"\xaa", b"\xaa\xaa", b"\x9a\x9a", b"\x9a\x9a\x9a", b"\x8a\x8a\x8a"]
+_SCRIPT_HEADS = [
+    *(bytes([lead]) for lead in range(0xE0, 0xF0)),
+    *(chr(code).encode()[:-1] for code in (*range(0x80, 0x1800, 64), *range(0xAC00, 0xB400, 64))),
+]
 
 
 def is_ranks(data: bytes) -> bool:
@@ -126,9 +133,13 @@ def _own_pattern(pattern: str, origin: str) -> str:
 
     try:
         Encoding("check", pat_str=pattern, mergeable_ranks={b"a": 0}, special_tokens={})
-        matches_nothing = regex.match(pattern, "")
+        matches_nothing = any(
+            not found[0]
+            for text in ("", "a A, 1 \n", " é")
+            for found in regex.finditer(pattern.replace("(?R)", ""), text)  # To regex, a recursion.
+        )
     except regex.error:  # Rust's syntax, which tiktoken has accepted.
-        matches_nothing = None
+        matches_nothing = False
     except ValueError as error:
         raise InputError(f"{origin}: vocabulary.pattern is not a valid regex: {error}") from None
     if matches_nothing:
@@ -155,19 +166,31 @@ class Tiktoken(Native):
         )
 
     def encode(self, text: str) -> list[int]:
-        return self.encoding.encode_ordinary(
-            unicodedata.normalize(self.form, text) if self.form else text
-        )
+        try:
+            return self.encoding.encode_ordinary(
+                unicodedata.normalize(self.form, text) if self.form else text
+            )
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":  # It cannot be imported.
+                raise
+            raise InputError(
+                f"tiktoken itself fails on {text!r:.60}. Either vocabulary.pattern matches an "
+                "empty stretch of it, or it holds too long a run; change the pattern or the text"
+            ) from None
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.encoding.decode(list(ids))
 
     def texts(self) -> Iterator[str]:
-        for piece in self.ranks:
+        for piece, rank in self.ranks.items():
             try:
                 text = piece.decode()
             except UnicodeDecodeError:
-                yield from completions(piece)
+                yield from (texts := list(completions(piece)))
+                # The pattern may part those inside the piece, or a merge may swallow it.
+                tries = chain(texts, _other_completions(piece))
+                showing = (text for text in tries if rank in self.encode(text))
+                yield from set(islice(showing, 1)).difference(texts)
             else:
                 yield text
                 # A whole chunk is looked up, so only a longer one makes the piece by its merge.
@@ -176,15 +199,24 @@ class Tiktoken(Native):
 
 def _neighbour(last: str) -> str:
     """A rare character that the usual patterns keep in the chunk that `last` ends."""
-    return (
-        "ꙮ" if last.isalpha() else "꘠" if last.isnumeric() else "\u1680" if last.isspace() else "꙳"
-    )
+    if last.isspace():
+        return "\r" if last in "\r\n" else "\u1680"
+    return {"L": "ꙮ", "M": "\ua66f", "N": "꘠"}.get(unicodedata.category(last)[0], "꙳")
 
 
-def completions(piece: bytes) -> Iterator[str]:
+def completions(
+    piece: bytes, heads: Sequence[bytes] = _HEADS, tails: Sequence[bytes] = _TAILS
+) -> Iterator[str]:
     """Texts whose bytes hold a piece that starts or ends inside a character."""
-    heads = [b"", b"\xc3", b"\xe4", b"\xe4\xb8", b"\xed", b"\xf0", b"\xf0\x9f", b"\xf0\x9f\x98"]
-    tails = [b"", b"\xaa", b"\xaa\xaa", b"\x9a\x9a", b"\x9a\x9a\x9a", b"\x8a\x8a\x8a"]
     for candidate in (head + piece + tail for head in heads for tail in tails):
         if (text := candidate.decode(errors="ignore")).encode() == candidate:
             yield text
+
+
+def _other_completions(piece: bytes) -> Iterator[str]:
+    """The same, with a character from each of many scripts at one end."""
+    if (text := next(completions(piece), None)) is not None:
+        head, _, tail = text.encode().partition(piece)
+        tails = (bytes([byte]) * len(tail) for byte in range(0x80, 0xC0))
+        yield from completions(piece, [head], list(tails) if tail else [])
+        yield from completions(piece, _SCRIPT_HEADS if head else [], [tail])

@@ -35,6 +35,8 @@ def read_corpus(path: Path) -> Iterator[str]:
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
+        if path.is_fifo():  # A second reader would get only what the first had left.
+            raise InputError(f"{path} is a pipe, and a corpus may be read twice; save it as a file")
         with path.open("rb") as raw:
             refuse_stand_ins(raw.peek(4096), path)
             file = TextIOWrapper(raw, encoding="utf-8-sig", errors="surrogateescape")

@@ -31,7 +31,7 @@ class Probe:
     def __init__(self, runtime: Runtime, seconds_per_request: float = 300) -> None:
         command = probe_command(runtime)
         self.runtime, self.seconds = runtime, seconds_per_request
-        self._handles = count()
+        self._handles, self._unanswered = count(), 0
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
         self._log = self.scratch / "log"
@@ -61,18 +61,28 @@ class Probe:
             self._process.communicate()
         self._scratch.cleanup()
 
+    def _send(self, module: str, function: str, arguments: dict[str, Any]) -> None:
+        request = json.dumps({"module": module, "function": function, "arguments": arguments})
+        assert self._process.stdin
+        self._unanswered += 1
+        with suppress(BrokenPipeError):  # It shows as a missing answer.
+            self._process.stdin.write(request.encode() + b"\n")
+            self._process.stdin.flush()
+
+    def warm_up(self) -> None:
+        """Start the runtime's imports, which take seconds, without waiting for them."""
+        self._send(_module(self.runtime.loads[0]), "version", {})
+
     def ask(self, module: str, function: str, /, **arguments: Any) -> Any:
         """Call a function of a module in probes/."""
-        request = {"module": module, "function": function, "arguments": arguments}
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdout
         limit = Timer(self.seconds, self._process.kill)
         limit.start()
         try:
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            self._process.stdin.flush()
-            line = self._process.stdout.readline()
-        except BrokenPipeError:
-            line = b""
+            self._send(module, function, arguments)
+            while self._unanswered:
+                line = self._process.stdout.readline()
+                self._unanswered -= 1
         finally:
             limit.cancel()
         if not line.endswith(b"\n"):

@@ -38,11 +38,19 @@ def verify(
 ) -> Report:
     """Check a built folder in the installed transformers, and in any other `runtimes`."""
     folder = Path(folder)
-    plan = read_plan(folder)
-    trusted = trust_remote_code or _has_own_code(plan, folder)
-    report = verify_plan(
-        plan, folder, corpus=corpus, runtimes=runtimes, trusted=trusted, progress=progress
-    )
+    with Probe(INSTALLED) as probe:
+        probe.warm_up()
+        plan = read_plan(folder)
+        trusted = trust_remote_code or _has_own_code(plan, folder)
+        report = verify_plan(
+            plan,
+            folder,
+            corpus=corpus,
+            runtimes=runtimes,
+            trusted=trusted,
+            progress=progress,
+            probe=probe,
+        )
     manifest = read_manifest(folder)
     files = Check("folder", "", "files", cases=len(manifest.files))
     if changed := changed_files(folder, manifest):
@@ -70,8 +78,11 @@ def verify_plan(
     runtimes: Sequence[str] = (),
     trusted: bool = True,
     progress: Progress = silent,
+    probe: Probe | None = None,
 ) -> Report:
+    """`probe` is the installed runtime's, if it has been started."""
     chosen = choose_runtimes(runtimes)
+    named = [runtime for runtime, by_name in chosen.items() if by_name]
     # The card says that these were verified.
     chosen |= dict.fromkeys(choose_runtimes(plan.spec.card.runtimes), True)
     paths = [Path(path) for path in corpus]
@@ -79,7 +90,10 @@ def verify_plan(
         next(read_corpus(path))  # Refuse an unusable file before the long work.
     with ExitStack() as probes:
         run = _Run(Suite(plan, paths), folder, trusted, progress, probes)
-        run.in_runtime(INSTALLED, True)
+        run.in_runtime(INSTALLED, True, probe)
+        for runtime in named:
+            if not runtime.loads_for(plan.code_only):
+                run.skip(runtime, runtime.loads[0], "it loads no code-only folder", required=False)
         others = ThreadPoolExecutor(os.cpu_count())  # Each thread waits on a probe.
         try:
             list(others.map(run.in_runtime, chosen, chosen.values()))
@@ -111,7 +125,7 @@ class _Run:
         # With no code, the file is the same everywhere: if it is right here, the runtime differs.
         odd_text = name.startswith(("awkward", "derived")) and check.differences
         own_fault = odd_text and FAST not in runtime.loads and self._passed_when_installed(name)
-        if own_fault:
+        if own_fault and not check.reason:  # A check that was cut short proves nothing.
             check.status = Status.RUNTIME_FAULT
         self.report.checks.append(check)
         return check
@@ -124,13 +138,14 @@ class _Run:
         check = Check(runtime.name, load, "load", Status.NOT_RUN, reason=reason, required=required)
         self.report.checks.append(check)
 
-    def in_runtime(self, runtime: Runtime, required: bool) -> None:
+    def in_runtime(self, runtime: Runtime, required: bool, probe: Probe | None = None) -> None:
         code_only = self.suite.plan.code_only
         if not (loads := runtime.loads_for(code_only)):
             return
         self.progress(f"{runtime.name}: setting up")
         try:
-            probe = self.probes.enter_context(Probe(runtime))
+            probe = probe or self.probes.enter_context(Probe(runtime))
+            probe.warm_up()
             self.suite.prepare()
             self.report.versions[runtime.name] = probe.version()
         except (NotInstalledError, ProbeError) as error:

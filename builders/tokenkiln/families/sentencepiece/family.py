@@ -34,6 +34,7 @@ class SentencePieceFamily(Family):
         assert isinstance(spec.vocabulary, SentencePieceVocabulary)
         self.model = model = read_model(source, origin, dummy_prefix=spec.vocabulary.dummy_prefix)
         self.guards, self.decoding = Guards(), Decoding()
+        self.renamed: dict[str, str] = {}
         self.options |= {
             "dummy": model.dummy,
             "trim": model.trim,
@@ -58,29 +59,29 @@ class SentencePieceFamily(Family):
         roles = {role: self.pieces[i] for role, i in ids.items() if i >= 0}
         roles |= {"unk": text for text in self.model.scores(Piece.UNKNOWN)}  # noqa: B035
         special = list(self.model.scores(Piece.UNKNOWN, Piece.CONTROL))
-        return Inherited(roles, special, ordinary=list(self._renamed))
-
-    @cached_property
-    def _renamed(self) -> dict[str, str]:
-        """User-defined symbols whose ids tokens take over. Their own text still gives those ids."""
         spec = self.spec
         tokens = [*spec.special.by_role().values(), *spec.special.extra, *spec.add_tokens]
-        symbols = set(self.model.symbols)
-        return {
-            t.replaces: t.text for t in tokens if t.replaces and t.replaces in symbols - {t.text}
-        }
+        replaced = {token.replaces for token in tokens if token.replaces != token.text}
+        return Inherited(roles, special, ordinary=[s for s in self.model.symbols if s in replaced])
 
     def fit(self, layout: Layout, roles: dict[str, int]) -> None:
         model, names = self.model, layout.names(self.pieces)
+        symbols = set(model.symbols)
+        # Symbols whose ids tokens take over. Their own text still gives those ids.
+        self.renamed = {
+            piece: name
+            for own_id, piece in self.pieces.items()
+            if piece in symbols and (name := names[layout.id_of(own_id)]) != piece
+        }
         if model.kind == "unigram":
-            self.guards = find_guards(model, names)
+            self.guards = find_guards(model, names, set(self.renamed.values()))
         else:
             self.guards.exposed = [n for n in names if len(n) == 1 and n not in model.real]
         ordinary = {token.text for token in self.spec.add_tokens}
         self.decoding = plan_decoding(model, list(layout.added.values()), self.origin)
         self.options |= {
             # With split_special_tokens, the backend and sentencepiece would differ on the others.
-            "fast": ordinary.issuperset(self.guards.exposed),
+            "fast": ordinary.issuperset(self.guards.exposed) and not self.guards.as_symbols,
             "guarded": longest_of(self.guards.names),
             "cuts": self.guards.cuts or NOTHING,
             "disguised": longest_of(self.guards.disguised),
@@ -92,7 +93,7 @@ class SentencePieceFamily(Family):
         preparation, conversion = prepare(model), self._convert(layout, names)
         if self.guards.disguised:
             preparation.normalizers += [replace(self.options["disguised"], self.options["inert"])]
-        respelling, splits = respell(self._renamed, model, conversion.splits)
+        respelling, splits = respell(self.renamed, model, conversion.splits, self.guards)
         stages = pipeline(
             conversion.model,
             normalizers=[*preparation.normalizers, *respelling],

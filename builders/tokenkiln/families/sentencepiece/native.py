@@ -57,7 +57,10 @@ class SentencePieceNative(Native):
         # With no separator, neighbouring rules also show whether they are kept apart.
         yield from _lines(rules, "" if len(rules) > 10_000 else " ", RULES_PER_LINE)
         yield from (key for key, result in rules.items() if not result.strip())
-        yield from _lines((key + "\u0301" for key in rules if len(key) == 1), " ", RULES_PER_LINE)
+        singles = [key for key in rules if len(key) == 1]
+        # Spaced too, since a run of unknown results is one token however many are lost.
+        for mark in ("", "\u0301"):
+            yield from _lines((key + mark for key in singles), " ", RULES_PER_LINE)
         if len(rules) <= 200:
             for left, right in product(rules, repeat=2):
                 yield from joins(left, right)

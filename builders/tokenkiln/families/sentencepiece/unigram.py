@@ -6,7 +6,7 @@ byte or unused piece, and knows nothing of the folder's special tokens and place
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -30,20 +30,26 @@ class Guards:
     disguised: set[str] = field(default_factory=set)
     lift: int = 0  # Added to scores for each character. It changes no choice between splits.
     exposed: list[str] = field(default_factory=list)
+    as_symbols: set[str] = field(default_factory=set)  # New names, which need a winning score.
 
 
 def piece_scores(model: Model) -> dict[str, float]:
-    # A symbol's stored score is ignored: it earns a tenth for each byte after the first.
-    earned = {s: struct.pack("f", 0.1 * (len(s.encode()) - 1)) for s in model.symbols}
-    return model.normal | {symbol: struct.unpack("f", raw)[0] for symbol, raw in earned.items()}
+    return model.normal | _symbol_scores(model.symbols)
+
+
+def _symbol_scores(symbols: Iterable[str]) -> dict[str, float]:
+    """A symbol's stored score is ignored: it earns a tenth for each byte after the first."""
+    earned = {s: struct.pack("f", 0.1 * (len(s.encode()) - 1)) for s in symbols}
+    return {symbol: struct.unpack("f", raw)[0] for symbol, raw in earned.items()}
 
 
 def lowest_score(model: Model) -> float:
     return min(model.normal.values(), default=0.0)
 
 
-def find_guards(model: Model, names: list[str]) -> Guards:
+def find_guards(model: Model, names: list[str], as_symbols: set[str]) -> Guards:
     guards, cuts, scores, floor = Guards(), set(), piece_scores(model), lowest_score(model)
+    guards.as_symbols = as_symbols
     text = "\0".join(model.real)
     in_pieces, joined = set(text) - {"\0"}, set(pairwise(text))
 
@@ -56,7 +62,7 @@ def find_guards(model: Model, names: list[str]) -> Guards:
         if name in model.real or (" " in name and model.space != " "):
             continue
         # It gets the lowest score, and no lower: the unknown token's is counted from that.
-        shortfall = floor + 1 - _best_split(name, scores)
+        shortfall = math.inf if name in as_symbols else floor + 1 - best_split(name, scores)
         if shortfall <= 0:
             continue
         if ways := list(ways_to_cut(name)):
@@ -78,7 +84,7 @@ def _unknown_part(name: str, in_pieces: set[str]) -> str:
     return next(filter(in_pieces.isdisjoint, parts), "")
 
 
-def _best_split(text: str, scores: dict[str, float]) -> float:
+def best_split(text: str, scores: dict[str, float]) -> float:
     best = [0.0]
     for end in range(1, len(text) + 1):
         best.append(max(best[i] + scores.get(text[i:end], -math.inf) for i in range(end)))
@@ -88,7 +94,8 @@ def _best_split(text: str, scores: dict[str, float]) -> float:
 def convert_unigram(
     model: Model, names: list[str], unknown: int | None, guards: Guards
 ) -> Conversion:
-    scores = {text: score + guards.lift * len(text) for text, score in piece_scores(model).items()}
+    scores = _symbol_scores(guards.as_symbols) | piece_scores(model)
+    scores = {text: score + guards.lift * len(text) for text, score in scores.items()}
     floor = lowest_score(model) + guards.lift
     vocabulary = [[name, _portable(scores.get(name, floor))] for name in names]
     # With byte fallback a model may lack an unknown piece, but tokenizers wants one named.
