@@ -110,10 +110,32 @@ def test_a_newly_trained_vocabulary_leaves_the_code_behind(name, artifact, load,
     assert load(tmp_path, FAST)("AAAC") == generic("AAAC")
 
 
+def test_a_special_token_added_again_as_a_plain_one(artifact, load):
+    answers = []
+    for tokenizer in (load(artifact("blt"), FAST), load(artifact("blt"))):
+        tokenizer.add_tokens([AddedToken("<eos>", normalized=False)])
+        answers.append((tokenizer("<eos>"), tokenizer.decode([69, 2], skip_special_tokens=True)))
+    assert answers[0] == answers[1]
+
+
+def test_the_slow_class_knows_where_a_word_ends(artifact, load):
+    slow, generic = load(artifact("byte"), SLOW), load(artifact("byte"))
+    for tokenizer in (slow, generic):
+        tokenizer.add_tokens([AddedToken("ab", single_word=True)])
+    texts = [f"ab{after}" for after in "a1_ .²½\u0301\u093f\u200d‿ⅧⒶ🅰🦙"]
+    assert slow(texts) == generic(texts)
+
+
 def test_late_encodings_ignore_settings_left_in_the_backend(artifact, load):
     tokenizer = load(artifact("byte"), FAST)
     vars(tokenizer)["_tokenizer"].enable_truncation(3)  # As in a copy made during another's call.
     assert tokenizer("ABC").encodings[0].ids == [254, 65, 66, 67, 255]
+
+
+def test_the_slow_class_splits_special_tokens_in_a_batch(probe, artifact):
+    call = {"text": ["<|pad|>"], "split_special_tokens": True}
+    [output] = probe.load(artifact("byte"), SLOW).ask("call", calls=[call])
+    assert output["input_ids"] == [[254, *b"<|pad|>", 255]]
 
 
 def test_the_slow_class_truncates_to_the_framing_alone(probe, artifact):

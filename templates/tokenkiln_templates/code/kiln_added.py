@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-_WORD = re.compile(r"\w")
+# Rust's \w, unlike Python's: these categories, the joiners, and letters in circles or squares.
+_IN_WORDS = ("L", "M", "Nd", "Nl", "Pc")
+_ALSO_IN_WORDS = re.compile("[\u200c\u200dⒶ-ⓩ🄰-🅉🅐-🅩🅰-🆉]")
 _SPACES = re.compile(r"[^\S\x1c-\x1f]*")  # Python alone counts those four as whitespace.
 
 
@@ -29,7 +32,7 @@ class AddedTokens:
             (token_id, token), (start, end) = self.tokens[match[0]], match.span()
             neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
             if (split_special and token.special) or (
-                token.single_word and _WORD.search(neighbours)
+                token.single_word and any(map(_in_words, neighbours))
             ):
                 continue
             before = text[done:start]
@@ -41,6 +44,10 @@ class AddedTokens:
             done = _leading_spaces(text, end) if token.rstrip else end
         if done < len(text):
             yield text[done:]
+
+
+def _in_words(letter: str) -> bool:
+    return unicodedata.category(letter).startswith(_IN_WORDS) or bool(_ALSO_IN_WORDS.match(letter))
 
 
 def _leading_spaces(text: str, start: int) -> int:

@@ -81,10 +81,16 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
             if lane:  # Earlier results still hold it, and their encodings must not change.
                 lane.backend = deepcopy(lane.backend)
 
-    def _add_tokens(self, *args: Any, **kwargs: Any) -> Any:
+    def _add_tokens(self, new_tokens: Any, *args: Any, **kwargs: Any) -> Any:
         with self._lock:
             self._before_change()
-            return super()._add_tokens(*args, **kwargs)
+            tokens = [*self.added_tokens_decoder.values(), *new_tokens]
+            special = {str(token) for token in tokens if getattr(token, "special", False)}
+            count = super()._add_tokens(new_tokens, *args, **kwargs)
+            # Added again as a plain token, a special one stays special in ways the lane cannot see.
+            if special & {t.content for t in self.added_tokens_decoder.values() if not t.special}:
+                self._before_change(close=True)
+            return count
 
     def _set_framing(self, framing: list[Template]) -> None:
         self._before_change()

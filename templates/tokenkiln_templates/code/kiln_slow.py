@@ -80,12 +80,17 @@ class KilnTokenizer(KilnBase, PreTrainedTokenizer):  # type: ignore[misc]
 
     def tokenize(self, text: str, **kwargs: Any) -> list[str]:
         text.encode()  # Refuse lone surrogates, as the fast class does.
-        split_special = kwargs.get("split_special_tokens")
+        split_special = kwargs.get("split_special_tokens", kwargs.get("split_in_batch"))
         if split_special is None:
             split_special = self.split_special_tokens
         added, names = self._added_tokens_decoder, self._names
         encode = self._encoder = self._encoder or self._make_encoder()
         return [added[i].content if i in added else names[i] for i in encode(text, split_special)]
+
+    def _batch_encode_plus(self, *args: Any, **kwargs: Any) -> Any:
+        # 4.x keeps this argument from `tokenize`, and hands on those that it does not know.
+        split_special = kwargs.get("split_special_tokens")
+        return super()._batch_encode_plus(*args, split_in_batch=split_special, **kwargs)
 
     def _tokenize(self, text: str, **kwargs: Any) -> list[str]:
         return [self._names[self.layout.id_of(i)] for i in self.engine.encode(text)]
