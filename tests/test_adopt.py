@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import sentencepiece
+from hub_stand_in import running_hub
 from tokenizers import Tokenizer
 
 from tokenkiln import InputError, KilnError, build
@@ -53,6 +54,10 @@ def ids(result, *texts):
         ("Atoms", {"unmatched": "drop"}, "ClC x[Na+][K]", [2, 5, 4, 10, 0, 3]),
         ("Overlapping", {"k": 3, "stride": 1, "tail": "drop"}, "AAACN", [2, 4, 5, 0, 3]),
         ("Tagged", {"pattern": "[A-Z]{2}|[A-Z]"}, "AAC<end>AC", [2, 6, 0, 5, 7, 3]),
+        ("Worded", {"unmatched": "drop"}, "hot kiln½!", [2, 4, 0, 6, 3]),
+        ("Shouted", {"spell_special": True}, "ala [sep] x", [2, 4, 3, 0, 3]),
+        ("Gapped", {"substitute": [["N{40,}", "N"]]}, "A" + "N" * 50, [2, 4, 6, 3]),
+        ("Punctuated", {"kind": "tokenizer.json"}, "AAC,A\0CG!", [2, 4, 6, 5, 0, 3]),
         ("Greedy", {"kind": "longest-bytes"}, "abcéa<s>", [258, 260, 98, 0]),
         ("Ranked", {"unicode": "NFC", "unicode_first": True}, "e\u0301<|stop|>", [259, 261]),
     ],
@@ -76,7 +81,8 @@ def test_inputs_on_which_the_original_raises_are_reported(adopted):
     assert any("KeyError" in line for line in result.left_behind)
 
 
-def test_pieces_with_an_offset_an_unmatched_prefix_and_a_renamed_symbol(adopted, tmp_path):
+@pytest.fixture
+def model(tmp_path):
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(NATURAL[:4]),
         model_prefix=tmp_path / "small",
@@ -87,7 +93,15 @@ def test_pieces_with_an_offset_an_unmatched_prefix_and_a_renamed_symbol(adopted,
         user_defined_symbols=["[SPARE]"],
         minloglevel=2,
     )
-    model = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "small.model"))
+    return sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "small.model"))
+
+
+def test_text_is_changed_before_sentencepiece(adopted, model, tmp_path):
+    result = adopted("Lowered", arguments={"model_file": str(tmp_path / "small.model")})
+    assert ids(result, "The\tΟΣ Σ") == [0, *(i + 1 for i in model.encode("the ος σ"))]
+
+
+def test_pieces_with_an_offset_an_unmatched_prefix_and_a_renamed_symbol(adopted, model, tmp_path):
     result = adopted("Pieces", arguments={"model_file": str(tmp_path / "small.model")})
     for text in ("the[SPARE]kiln", "[go]<s>"):
         assert ids(result, text) == [0, *(i + 1 for i in model.encode(text))]
@@ -96,7 +110,9 @@ def test_pieces_with_an_offset_an_unmatched_prefix_and_a_renamed_symbol(adopted,
     assert build(result.folder / "spec.toml", result.folder).report.passed
 
 
-@pytest.mark.parametrize(("name", "length"), [("Reversing", 2), ("Chunking", 901)])
+@pytest.mark.parametrize(
+    ("name", "length"), [("Reversing", 2), ("Chunking", 901), ("Truncating", 21_001)]
+)
 def test_what_does_not_fit_is_refused_with_the_shortest_text(adopted, tmp_path, name, length):
     with pytest.raises(NoFitError) as refusal:
         adopted(name)
@@ -126,10 +142,20 @@ def test_adopting_again_keeps_an_edited_spec(adopted):
     assert (spec.parent / "earlier-1-spec.toml").read_text() == "# mine"
 
 
-def test_the_command_adopts_and_the_spec_builds_again(kiln, load, tmp_path):
+def test_a_bad_argument_names_its_option(kiln, tmp_path):
+    done = kiln("adopt", HANDWRITTEN, "-o", tmp_path / "out", "--arg", "k")
+    assert (done.returncode, done.stderr[:15]) == (2, "error: --arg k:")
+
+
+def test_the_command_adopts_a_repo_and_the_spec_builds_again(kiln, load, tmp_path):
     out = tmp_path / "out"
     arguments = ["--class", "Residues", "--arg", "model_max_length=77", "--trust-remote-code"]
-    done = kiln("adopt", HANDWRITTEN, "-o", out, *arguments)
+    files = {path.name: path.read_bytes() for path in HANDWRITTEN.glob("*.py")}
+    with running_hub() as hub:
+        hub.add_repo("you/mine", files | {"model.safetensors": b"weights"}, private=True)
+        done = kiln("adopt", "you/mine", "-o", out, *arguments, env=hub.environment)
+    assert not hub.writes
+    assert not any("safetensors" in path for _, _, path in hub.log)
     assert done.returncode == 0, done.stderr
     assert "not a sandbox" in done.stderr
     assert "as_tensor" in done.stdout

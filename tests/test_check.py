@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from hub_stand_in import running_hub
 from test_check_sources import byte_level_folder, edit
 from tokenizers import Tokenizer
 
@@ -72,7 +73,7 @@ def test_a_sound_folder_passes_in_spite_of_advice(kiln, tmp_path):
     assert "stores truncation" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
-def test_configs_that_disagree_with_the_tokenizer(kiln, tmp_path):
+def test_a_repo_whose_configs_disagree_with_its_tokenizer(kiln, tmp_path):
     template = "{{ bos_token }}{{ messages[0].content }}"
     decoder = {"7": {"content": "</s>", "special": True}}
     write(
@@ -83,7 +84,9 @@ def test_configs_that_disagree_with_the_tokenizer(kiln, tmp_path):
     )
     framing = {"type": "BertProcessing", "cls": ["<s>", 0], "sep": ["</s>", 1]}
     edit(tmp_path / "tokenizer.json", lambda data: data.update(post_processor=framing))
-    done = kiln("check", tmp_path)
+    with running_hub() as hub:
+        hub.add_repo("you/model", {path.name: path.read_bytes() for path in tmp_path.iterdir()})
+        done = kiln("check", "you/model", env=hub.environment)
     assert done.returncode == 1
     for kind in ("vocab_size", "special id", "added token", "doubled BOS"):
         assert f"fault [{kind}]" in done.stdout

@@ -28,6 +28,7 @@ class Candidate:
     # Each of the vocabulary's other settings that is worth trying.
     choices: Sequence[Mapping[str, Any]] = ()
     notes: Sequence[str] = field(default_factory=tuple)
+    converted_from: "Candidate | None" = None  # Its engine knows which differences are no fault.
 
     def changed(self, settings: Mapping[str, Any]) -> Self:
         return replace(self, vocabulary={**self.vocabulary, **settings})
@@ -73,7 +74,7 @@ class Candidate:
     def excuses(self, expected: Ids | None, actual: Ids) -> bool:
         return (
             expected is None
-            or self.reference.near_tie(expected, actual)
+            or (self.converted_from or self).reference.near_tie(expected, actual)
             or self.spells_a_name(expected, actual)
         )
 
@@ -82,7 +83,7 @@ class Candidate:
 
         sentencepiece gives unknown text as its own piece, and a wrapper looks that up by name.
         """
-        unknown, named = self._unknown_and_named
+        unknown, named = (self.converted_from or self)._unknown_and_named
         return len(expected) == len(actual) and all(
             a == b or (a in named and b == unknown) for a, b in zip(expected, actual, strict=True)
         )

@@ -9,12 +9,14 @@ from itertools import product
 
 from tokenkiln.adopting.candidate import Candidate
 from tokenkiln.adopting.original import Original
+from tokenkiln.adopting.patterns import samples
+from tokenkiln.adopting.reading import lengths
 from tokenkiln.families.listed.stripping import SEPARATORS
 from tokenkiln.verification.texts import AWKWARD, NATURAL, around, mixtures
 
 _MOST_ALONE, _MOST_SURROUNDED, _PER_LINE = 5000, 60, 64
 _MIXTURES, _RUNS, _PAIRS = 2000, 1000, 300
-LONGEST_TEXT = 20_000
+LONGEST_TEXT, _LONGEST_LIMIT = 20_000, 2**18
 
 
 def _spread(texts: Sequence[str], count: int) -> list[str]:
@@ -89,6 +91,8 @@ class Corpora:
         original, marks = self.original, self.marks
         word, ends = original.words[0], self.marks[-_MOST_SURROUNDED // 2 :]
         singles = [*map(chr, range(0x250)), *_spread(self.letters, 500), *original.literals]
+        singles += [text for pattern in original.patterns for text in samples(pattern)]
+        singles += [letter * n for letter in _spread(self.letters, 100) for n in (2, 3, 12, 33)]
         yield [
             *NATURAL,
             *AWKWARD,
@@ -99,6 +103,7 @@ class Corpora:
             *around([*marks[: _MOST_SURROUNDED // 2], *ends]),
             # Normalising may come before the search for a token, or after it.
             *(text for m in ends for text in (m.lower(), m.upper(), f"{m}\u0338", f"{m}\u0301")),
+            *(f"{mark[:1]}{stray}{mark[1:]}" for mark in ends[:8] for stray in "\0 "),
             *(f"{word} {mark} {word}" for mark in marks[:_MOST_SURROUNDED]),
             *(f"{space}{word}{end}" for space, end in product(["", " ", "\n"], repeat=2)),
         ]
@@ -111,7 +116,9 @@ class Corpora:
         ]
         rest = self.derived if len(self.derived) > _MOST_ALONE else []
         long = [word, " ".join(original.words[:8]) + " ", " ".join(NATURAL)]
+        limit = max((n for n in lengths(original.facts.files) if n <= _LONGEST_LIMIT), default=0)
         yield [
+            *([long[1] * (1 + limit // len(long[1]))] if limit >= LONGEST_TEXT else []),
             *_lines([f"{word}{character}" for character in _characters()], " "),
             *_lines(rest, "\n" if "\n" in self.letters else " "),
             *(text * (LONGEST_TEXT // len(text)) for text in long),

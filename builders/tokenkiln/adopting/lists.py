@@ -1,14 +1,21 @@
 """Candidates for a vocabulary that is a plain list: each way to split, and what may refine it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
+
+import regex
 
 from tokenkiln.adopting.candidate import Candidate
 from tokenkiln.adopting.frames import Frames
 from tokenkiln.adopting.marks import Declaration, Mark, find_marks
-from tokenkiln.adopting.original import bracketed
+from tokenkiln.adopting.original import Original, bracketed
+from tokenkiln.adopting.patterns import BLANKS, accents, readings
+from tokenkiln.adopting.reading import replacements
+from tokenkiln.errors import InputError
+from tokenkiln.families.listed.user_pattern import find_all
+from tokenkiln.families.regexes import members
 from tokenkiln.limits import MAX_WINDOW
 from tokenkiln.sources import json_bytes
 
@@ -26,7 +33,7 @@ _VALUES: dict[str, list[Any]] = {
 }
 _CHOICES = [{key: value} for key, values in _VALUES.items() for value in values]
 _CHOICES += [{"whitespace": "separate", "unknown": value} for value in _VALUES["unknown"]]
-_LOOKS_LIKE_REGEX = re.compile(r"\\[wWsSdDpb\[]|[]).][+*]|[^<|]\|[^>|]|\]\{\d")
+_CHOICES += [{"spell_special": True}]
 
 
 def list_candidates(frames: Frames) -> Iterator[Candidate]:
@@ -70,9 +77,24 @@ def _with_marks(frames: Frames, names: list[str], marks: list[Mark]) -> Iterator
         vocabulary["tokens"] = list(source)
     aliases = {name: pieces[i] for name, i in ids.items() if name != pieces[i]}
     vocabulary["aliases"] = _working(frames, aliases, source)
-    for splitting in _splittings(frames, [name for name in source if name not in declared.texts()]):
-        file = None if inline else json_bytes(source)
-        yield Candidate(tables, vocabulary | splitting, file, _CHOICES, notes)
+    tokens = [name for name in source if name not in declared.texts()]
+    file, choices = None if inline else json_bytes(source), [*_CHOICES, *_cleanings(frames, tokens)]
+    for splitting in _splittings(frames, tokens):
+        yield Candidate(tables, vocabulary | splitting, file, choices, notes)
+
+
+def _cleanings(frames: Frames, tokens: list[str]) -> Iterator[dict[str, Any]]:
+    """The replacements in the code, and the usual ways to clear away what a vocabulary lacks."""
+    if written := replacements(frames.original.facts.files):
+        yield {"replace": [*map(list, written)], "whitespace": None}
+    yield {"substitute": [[BLANKS, " "]], "trim": True}
+    yield from ({"unicode": form, "substitute": [[accents(), ""]]} for form in ("NFD", "NFKD"))
+    letters = set("".join(token for token in tokens if not bracketed(token)))
+    if 0 < len(letters) <= _MOST_LETTERS:
+        [stray] = frames.bodies(["☃"])
+        named = frames.original.facts.names.get(stray[0], "") if stray else ""
+        for new in dict.fromkeys(["", *({named, "N"} & letters)]):
+            yield {"substitute": [[f"[^{members(letters)}]", new]]}
 
 
 def _working(frames: Frames, aliases: dict[str, str], ids: Mapping[str, int]) -> dict[str, str]:
@@ -91,28 +113,31 @@ def _join(frames: Frames) -> str:
 def _splittings(frames: Frames, tokens: list[str]) -> Iterator[dict[str, Any]]:
     yield from ({"split": split} for split in ("characters", "whitespace", "longest"))
     original = frames.original
-    written = [text for text in original.literals if _LOOKS_LIKE_REGEX.search(text)]
-    for pattern in list(dict.fromkeys([*original.facts.patterns, *written]))[:_MOST_PATTERNS]:
+    for pattern in readings(original.patterns[:_MOST_PATTERNS]):
         yield from ({"pattern": pattern}, {"pattern": pattern, "unmatched": "drop"})
+        yield {"pattern": pattern, "unknown": "run", "whitespace": "separate"}  # As re.split cuts.
     for k, _ in Counter(map(len, tokens)).most_common(2):
         for stride in range(k, 0, -1) if 1 < k <= MAX_WINDOW else ():
             yield {"k": k, "stride": stride if stride < k else None}
-    yield {"pattern": "[^ ]+", "unmatched": "drop"}
+    separators = [text for text in original.literals if text in (",", ";", "|", "\t", "-", "_")]
+    for separator in [" ", *separators]:
+        yield {"pattern": f"[^{members(separator)}]+", "unmatched": "drop"}
 
 
 def rewritings(
-    candidate: Candidate, text: str, expected: list[int], literals: list[str]
+    candidate: Candidate, text: str, expected: list[int], original: Original
 ) -> Iterator[dict[str, Any]]:
     """Replacements and aliases that might explain the original's ids for this short text.
 
-    They are few, and of one character or a string in the code, or they could mimic any rule on
+    They are few, and of one character or a string or regex in the code, or they could mimic any rule on
     the texts tried and be wrong on the rest.
     """
     vocabulary, plan = candidate.vocabulary, candidate.plan
     if vocabulary["kind"] != "list":
         return
     pairs, aliases = vocabulary.get("replace") or [], vocabulary["aliases"]
-    if len(pairs) + len(aliases) >= _MOST_REWRITINGS:
+    rules, literals = vocabulary.get("substitute") or [], original.literals
+    if len(pairs) + len(aliases) + len(rules) >= _MOST_REWRITINGS:
         return
     unknown = plan.names[plan.roles["unk"]] if "unk" in plan.roles else None
     names = [plan.names[i] for i in expected if 0 <= i < len(plan.names)]
@@ -120,8 +145,16 @@ def rewritings(
     letters = dict.fromkeys("".join(name for name in names if name not in plan.matched))
     folded = {"upper": str.upper, "ascii-upper": str.upper, "lower": str.lower}
     fold = folded.get(vocabulary.get("case") or "", str)
+    news = [*list(letters)[:_MOST_LETTERS], *names, "", " "]
+    for pattern in readings(original.patterns[:_MOST_PATTERNS]):
+        with suppress(InputError, regex.error):
+            if spans := find_all(pattern, fold(text)):
+                for new in news:
+                    rewritten = fold(text)[: spans[0][0]] + new + fold(text)[spans[0][1] :]
+                    if new != unknown and candidate.encode([rewritten]) == [expected]:
+                        yield {"substitute": [*rules, [pattern, new]]}
     for old in dict.fromkeys([*text, *(literal for literal in literals if literal in text)]):
-        for new in [*list(letters)[:_MOST_LETTERS], *names, "", " "]:
+        for new in news:
             if new != unknown and candidate.encode([text.replace(old, new)]) == [expected]:
                 yield {"replace": [*pairs, [fold(old), new]]}
         yield from (

@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from tokenkiln.adopting.reading import damaged_files, literals
+from tokenkiln.adopting.patterns import looks_like_regex
+from tokenkiln.adopting.reading import damaged_files, literals, regex_arguments
 from tokenkiln.errors import InputError
 from tokenkiln.progress import Progress
 from tokenkiln.runtime_names import RUNTIMES, Runtime
@@ -69,6 +70,8 @@ class Original:
                 f"its {error.errors()[0]['loc'][0]} is not of the usual type"
             ) from None
         self.literals = literals(self.facts.files)
+        written = [*regex_arguments(self.facts.files), *filter(looks_like_regex, self.literals)]
+        self.patterns = list(dict.fromkeys([*self.facts.patterns, *written]))
         names = list(self.facts.names.values())
         tried = ["a", "A", "C", "b", "G", *names[:: 1 + len(names) // 64], *names[:-9:-1]]
         reserved = {*self.facts.special, *self.facts.added}

@@ -86,6 +86,40 @@ def damaged_files(folder: Path) -> Iterator[str]:
                 yield str(error)
 
 
+def regex_arguments(files: Iterable[str]) -> list[str]:
+    """The regexes that the code writes straight into a call of re or regex."""
+    found = []
+    for node in (node for file in files for node in _nodes(Path(file))):
+        match node:
+            case ast.Call(
+                func=ast.Attribute(value=ast.Name(id="re" | "regex"), attr=function),
+                args=[ast.Constant(value=str() as pattern), *_],
+            ) if function != "escape":
+                found.append(pattern)
+    return found
+
+
+def replacements(files: Iterable[str]) -> list[tuple[str, str]]:
+    """The arguments of each str.replace that the code spells out, in the order of writing."""
+    found = {}
+    for file in files:
+        for node in _nodes(Path(file)):
+            match node:
+                case ast.Call(
+                    func=ast.Attribute(attr="replace"),
+                    args=[ast.Constant(value=str() as old) as at, ast.Constant(value=str() as new)],
+                ) if old:
+                    found[file, at.lineno, at.col_offset] = old, new
+    return list(dict.fromkeys(found[place] for place in sorted(found)))
+
+
+def lengths(files: Iterable[str]) -> list[int]:
+    """The numbers in the code, any of which may be a limit on a text or a word."""
+    nodes = (node for file in files for node in _nodes(Path(file)))
+    values = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return sorted({value for value in values if isinstance(value, int)})
+
+
 def literals(files: Iterable[str]) -> list[str]:
     """The strings in the code, on which it is likeliest to do something of its own."""
     found: dict[str, None] = {}

@@ -1,7 +1,7 @@
 """Propose a candidate, test it against the original, and refine it from what differs."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from typing import Any
 
@@ -21,7 +21,7 @@ class Fit:
     candidate: Candidate
     corpora: Corpora
     wrong: list[str]  # Empty if it fits.
-    share: float  # Of the texts that ranked it, how many differ.
+    share: float  # Of the quick texts, how many differ.
 
 
 def best_fit(original: Original, firsts: Iterable[Candidate], progress: Progress) -> Fit:
@@ -73,7 +73,8 @@ class _Search:
             self.texts = list(dict.fromkeys([*self.texts, *new]))
         if not wrong and self.corpora.stripping:
             best = self._with_separators(best)
-        return Fit(best, self.corpora, wrong, len(wrong) / len(self.texts))
+        quick = self.corpora.quick()
+        return Fit(best, self.corpora, wrong, len(self._differing(best, quick)) / len(quick))
 
     def _with_separators(self, best: Candidate) -> Candidate:
         """The texts that were set aside come back if some spec can match the original on them."""
@@ -109,14 +110,31 @@ class _Search:
         for candidate in candidates:
             if not self._cost(best):
                 break
-            best = min(best, candidate, key=self._cost)
+            if self._may_beat(candidate, best):
+                best = min(best, candidate, key=self._cost)
         return best
+
+    def _may_beat(self, candidate: Candidate, best: Candidate) -> bool:
+        """Only if it mends one of the best's faults, which is quicker to learn than its cost."""
+        if candidate.key in self._known or not (wrong := self._wrong(best)):
+            return True
+        try:
+            return self._differing(candidate, wrong) != wrong
+        except InputError:
+            return False
 
     def _best(self, starts: list[Candidate]) -> Candidate:
         best = self._least(starts, starts[0])
         ranked = sorted(starts, key=self._cost)[:_TUNED] if self._cost(best) else []
         tuned = sorted((self._climb(start, rewrite=False) for start in ranked), key=self._cost)
-        return self._least((self._climb(one, rewrite=True) for one in tuned[:_REWRITTEN]), best)
+        best = self._least((self._climb(one, rewrite=True) for one in tuned[:_REWRITTEN]), best)
+        # A setting that explains most of a replacement hides the way to it.
+        return self._least((self._rewrite(one) for one in ranked[:_REWRITTEN]), best)
+
+    def _rewrite(self, candidate: Candidate) -> Candidate:
+        cased = ({"case": case} for case in ("upper", "lower"))
+        candidate = self._least(map(candidate.changed, cased), candidate)
+        return self._climb(replace(candidate, choices=()), rewrite=True)
 
     def _climb(self, candidate: Candidate, *, rewrite: bool) -> Candidate:
         """A setting is preferred to a replacement, which could stand in for it text by text."""
@@ -132,7 +150,5 @@ class _Search:
     def _hints(self, candidate: Candidate) -> Iterator[Mapping[str, Any]]:
         for text in sorted(self._wrong(candidate) or (), key=len)[:_SHRUNK]:
             difference = candidate.shortest(self.original, text)
-            found = rewritings(
-                candidate, difference.text, difference.expected, self.original.literals
-            )
+            found = rewritings(candidate, difference.text, difference.expected, self.original)
             yield from islice(found, _MOST_HINTS)

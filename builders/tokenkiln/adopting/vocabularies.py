@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -13,6 +14,7 @@ from tokenkiln.adopting.frames import Frames
 from tokenkiln.adopting.lists import list_candidates
 from tokenkiln.adopting.marks import Declaration, Mark, find_marks
 from tokenkiln.adopting.original import Facts
+from tokenkiln.adopting.pipelines import like_bert, rewriting_first
 from tokenkiln.families.byte_level import BYTE_LEVEL
 from tokenkiln.families.patterns import NAMED_PATTERNS, to_oniguruma
 from tokenkiln.families.raw_bytes import Utf8
@@ -35,7 +37,9 @@ def first_candidates(frames: Frames) -> Iterator[Candidate]:
     """The likeliest first. Each is made only when the ones before it have failed."""
     facts = frames.original.facts
     for model in facts.models:
-        yield _sentencepiece(frames, bytes.fromhex(model))
+        yield (plain := _sentencepiece(frames, bytes.fromhex(model)))
+        for stated in rewriting_first(frames, plain):
+            yield replace(_pipeline(frames, stated), converted_from=plain)
     for table in facts.byte_tables:
         yield from _byte_strings(frames, {bytes.fromhex(key): i for key, i in table.items()})
     for stated in [*map(json.loads, facts.backends), *_from_merges(facts)]:
@@ -47,6 +51,7 @@ def first_candidates(frames: Frames) -> Iterator[Candidate]:
     ):
         return
     yield from _bytes(frames)
+    yield from (_pipeline(frames, stated) for stated in like_bert(frames))
     yield from list_candidates(frames)
 
 

@@ -1,12 +1,11 @@
 """The spec as a file to read and edit, and its place in the folder."""
 
 import re
-import tomllib
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from tokenkiln.adopting.frames import Frames
 from tokenkiln.adopting.search import Fit
@@ -16,8 +15,7 @@ from tokenkiln.verification.texts import NATURAL
 
 SPEC_FILE = "spec.toml"
 _HEADING = "# Inferred by `tokenkiln adopt`. After an edit: tokenkiln build DIR/spec.toml -o DIR\n"
-# tomli-w gives each number a line. This is at the end of a key's line, or starts an inner list.
-_NUMBERS = re.compile(r"(?:(?<=^ids = )|(?<=^    ))\[\n(?: +\d+,\n)+ *\]", re.MULTILINE)
+_WIDTH = 80
 
 
 def spec_text(frames: Frames, fit: Fit, class_name: str, *, code_only: bool) -> str:
@@ -38,11 +36,19 @@ def spec_text(frames: Frames, fit: Fit, class_name: str, *, code_only: bool) -> 
     if template and _may_double_bos(plan, template):
         data["framing"]["allow_doubled_bos"] = True
     data["example"] = _examples(frames, fit)
-    # A multi-line string would lose the CR of a CRLF.
-    multiline = bool(template) and "\\r" not in repr(data)
-    text = tomli_w.dumps(_short(data), multiline_strings=multiline)
-    compact = _NUMBERS.sub(lambda rows: str([*map(int, re.findall("[0-9]+", rows[0]))]), text)
-    return _HEADING + (compact if tomllib.loads(compact) == tomllib.loads(text) else text)
+    data = _short(data)
+    for table in (data, data["vocabulary"], data.get("special", {})):
+        table |= {k: _array(v) for k, v in table.items() if isinstance(v, list) and k != "example"}
+    if template and "\n" in template and "\r" not in template:  # This form would lose a CR.
+        data["chat_template"] = tomlkit.string(template, multiline=True)
+    return _HEADING + tomlkit.dumps(data)
+
+
+def _array(values: list[Any]) -> Any:
+    """Inline, with a line for each item if it is long."""
+    array = tomlkit.array()
+    array.extend(values)
+    return array.multiline(len(repr(values)) > _WIDTH)
 
 
 def _may_double_bos(plan: Plan, template: str) -> bool:

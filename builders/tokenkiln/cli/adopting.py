@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from tokenkiln.cli.build import parse_values
 from tokenkiln.cli.console import say, showing_progress
-from tokenkiln.cli.options import Corpus, Output, Trust
+from tokenkiln.cli.options import Corpus, Output, Trust, parse_values
+from tokenkiln.errors import InputError
 
 
 def adopt(
@@ -36,6 +36,8 @@ def adopt(
     """Turn a hand-written tokenizer into a spec and a folder with the same ids."""
     from tokenkiln.adopting import run, writing
 
+    if bare := [argument for argument in arguments or () if "=" not in argument]:
+        raise InputError(f"--arg {bare[0]}: write NAME=VALUE, such as vocab_file=vocab.txt")
     if trust_remote_code:
         say(f"Running the code in {source}. {run.NOT_A_SANDBOX}")
     with showing_progress() as progress:

@@ -29,7 +29,7 @@ def one_of(characters: Iterable[str]) -> str:
 
 def longest_of(tokens: Iterable[str]) -> str:
     """Matches the longest token, in the shape of a trie so that time does not grow with them."""
-    ordered = sorted(tokens)
+    ordered = sorted(set(tokens))
     return _trie(ordered, 0, 0) if ordered else NOTHING
 
 

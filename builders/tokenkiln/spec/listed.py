@@ -34,6 +34,8 @@ class ListVocabulary(VocabularyTable):
     """Change the text to this case. "ascii-upper" changes a to z alone."""
     replace: Annotated[list[Replacement], Field(max_length=MAX_RULES)] = []
     """Pairs of [old text, new text], applied in order after `case`."""
+    substitute: Annotated[list[Replacement], Field(max_length=MAX_RULES)] = []
+    """Pairs of [regex, new text], applied in order after `replace`."""
     whitespace: Literal["keep", "separate", "remove"] = "keep"
     """Keep it as text, drop it and end a token there, or remove it as if it had not been there."""
 
@@ -52,6 +54,9 @@ class ListVocabulary(VocabularyTable):
     unknown: Literal["each", "run", "drop", "split"] = "each"
     """One unknown token each, one for a run, none, or split further by longest match."""
 
+    spell_special: bool = False
+    """Whether a piece that spells a special token, once normalised, gives that token's id."""
+
     join: Literal["", " "] = ""
     """What decoding puts between tokens."""
 
@@ -67,7 +72,8 @@ class ListVocabulary(VocabularyTable):
     def _options_go_together(self) -> Self:
         split, alphabet = self.splitting, self.alphabet or ""
         windows = split == "window"
-        rewriting = self.trim, self.unicode, self.case, self.replace, self.aliases, self.overlapping
+        rewriting = [self.trim, self.unicode, self.case, self.replace, self.substitute]
+        rewriting += [bool(self.aliases), self.overlapping]
         faults = {
             "give pattern and split = 'regex' together": bool(self.pattern) != (split == "regex"),
             "unmatched needs a pattern": self.unmatched != "keep" and not self.pattern,
@@ -93,6 +99,9 @@ class ListVocabulary(VocabularyTable):
             ),
             "strip_separators goes with nothing that rewrites the text": (
                 self.strip_separators and (any(rewriting) or self.whitespace == "remove")
+            ),
+            "substitute could change an alias; use replace for the alias": (
+                bool(self.substitute and self.aliases)
             ),
             "a letter is in the alphabet twice; remove one": len(set(alphabet)) < len(alphabet),
             "replace has an empty old text; remove that pair": any(

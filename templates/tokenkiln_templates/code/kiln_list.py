@@ -25,6 +25,14 @@ MARKS = f"{SPARE}-{ALIAS_MARKS[-1]}"
 DROPPED, IRREGULAR = -1, -2  # In a table of characters, in place of an id.
 
 
+def _regex() -> Any:
+    try:
+        import regex
+    except ImportError:
+        raise ImportError("this tokenizer's slow class needs `pip install regex`") from None
+    return regex
+
+
 class ListEngine(Engine):
     """The source is JSON: a list of tokens, or an object from token to id."""
 
@@ -65,6 +73,8 @@ class ListEngine(Engine):
             text = text.translate(self._fold)
         for old, new in options["replace"]:
             text = text.replace(old, new)
+        for old, new in options["substitute"]:
+            text = _regex().sub(old, new.replace("\\", "\\\\"), text)
         return "".join(text.split()) if options["whitespace"] == "remove" else text
 
     def _trim(self, text: str) -> str:
@@ -144,13 +154,9 @@ class ListEngine(Engine):
         return windows
 
     def _matches(self, text: str) -> Iterator[str]:
-        try:
-            import regex
-        except ImportError:
-            raise ImportError("this tokenizer's slow class needs `pip install regex`") from None
         keep, done = self.options["unmatched"] == "keep", 0
         gap: Callable[[str], Any] = (lambda run: [run]) if self.options["unknown"] == "run" else str
-        for match in regex.finditer(self.options["pattern"], text):
+        for match in _regex().finditer(self.options["pattern"], text):
             if keep:
                 yield from gap(text[done : match.start()])
             yield match[0]
@@ -162,7 +168,8 @@ class ListEngine(Engine):
         options, split = self.options, self.options["split"]
         # Regexes and long tokens are no quicker in Python than in the backend.
         by_character = split in ("longest", "characters") and len(self._lengths) < 2
-        if options["aliases"] or not (by_character or split in ("window", "whitespace")):
+        rewrites = options["aliases"] or options["substitute"]
+        if rewrites or not (by_character or split in ("window", "whitespace")):
             return None
         ids = {token: id_of(own_id) for token, own_id in self.ids.items()}
         unk = DROPPED if options["unknown"] == "drop" else id_of(options["unk"])

@@ -21,7 +21,8 @@ from tokenkiln.spec.roles import CONVENTIONAL
 from tokenkiln_templates.code.kiln_layout import Layout
 from tokenkiln_templates.code.kiln_list import MARKS, ListEngine
 
-_PASSED_ON = {"trim", "unicode", "replace", "pattern", "unmatched", "k", "tail", "unknown", "join"}
+_PASSED_ON = {"trim", "unicode", "replace", "substitute"}
+_PASSED_ON |= {"pattern", "unmatched", "k", "tail", "unknown", "join"}
 
 
 class ListFamily(Family):
@@ -44,6 +45,9 @@ class ListFamily(Family):
         self.rules = rules.model_copy(update=spent)
         if rules.pattern:
             check_pattern(rules.pattern, self.listed, origin)
+        for old, _ in rules.substitute:
+            check_pattern(old, self.listed, origin, "substitute")
+        if rules.pattern or rules.substitute:
             self.requirement = "regex"
         dense = max(self.listed.values()) + 1 == len(self.listed)
         self.source = json_bytes(list(self.listed) if dense else self.listed, indent=None)
@@ -123,12 +127,13 @@ class ListFamily(Family):
                     f"token {text!r}; give it a name of two characters or more"
                 )
             ids[text] = self.added[text]
-        return ids
+        return ids | self.added if self.rules.spell_special else ids
 
     def _check_marks(self) -> None:
         rules = self.rules
         if rules.aliases or rules.overlapping:
             texts = [*self.listed, *self.added, *rules.aliases, *map("".join, rules.replace)]
+            texts += [new for _, new in rules.substitute]
             if mark := re.search(f"[{MARKS}]", "".join(texts)):
                 raise InputError(
                     f"{self.origin}: vocabulary: aliases and overlapping windows reserve the "

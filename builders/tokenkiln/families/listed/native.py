@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from tokenkiln.families.base import Native
 from tokenkiln.families.listed.user_pattern import find_all
@@ -73,6 +73,9 @@ class ListNative(Native):
             text = "".join(c.lower() for c in text)
         for old, new in rules.replace:
             text = text.replace(old, new)
+        for old, new in rules.substitute:
+            edges = [0, *chain(*find_all(old, text, key="substitute")), len(text)]
+            text = new.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
         return "".join(c for c in text if not c.isspace()) if rules.whitespace == "remove" else text
 
     def _id(self, piece: str) -> int | None:

@@ -4,10 +4,12 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import cache
 from string import ascii_lowercase
 from typing import Any
 
 from tokenkiln.families.listed.overlap import copy_windows
+from tokenkiln.families.patterns import to_oniguruma
 from tokenkiln.families.regexes import END, START, one_of
 from tokenkiln.families.stages import Json, escape, replace
 from tokenkiln.spec.listed import ListVocabulary
@@ -20,7 +22,7 @@ def upper_case(vocabulary: ListVocabulary, tokens: Iterable[str]) -> dict[str, s
     """The changes of case that can change an id. Each costs tokenizer.json a pass over the text."""
     if vocabulary.case not in ("upper", "ascii-upper"):
         return {}
-    pattern = vocabulary.pattern or ""
+    pattern = "".join([vocabulary.pattern or "", *(old for old, _ in vocabulary.substitute)])
     seen = set("".join([*tokens, *vocabulary.aliases, *(old for old, _ in vocabulary.replace)]))
     names_others = not pattern.isascii() or re.search(r"\\[pPuUxN]|\[:", pattern)
 
@@ -29,8 +31,13 @@ def upper_case(vocabulary: ListVocabulary, tokens: Iterable[str]) -> dict[str, s
             return True
         return bool(names_others or (pattern and new.isascii()))
 
-    cased = map(chr, range(_LAST_CASED)) if vocabulary.case == "upper" else ascii_lowercase
-    return {c: c.upper() for c in cased if c != c.upper() and matters(c, c.upper())}
+    cased = _with_upper_case() if vocabulary.case == "upper" else ascii_lowercase
+    return {c: c.upper() for c in cased if matters(c, c.upper())}
+
+
+@cache
+def _with_upper_case() -> list[str]:
+    return [c for c in map(chr, range(_LAST_CASED)) if c != c.upper()]
 
 
 def normalizers(options: Mapping[str, Any], letters: list[str]) -> list[Json]:
@@ -45,6 +52,7 @@ def normalizers(options: Mapping[str, Any], letters: list[str]) -> list[Json]:
         steps += [replace("Σ", "σ"), {"type": "Lowercase"}]
     steps += _by_character(options["fold"])
     steps += [replace(escape(old), new) for old, new in options["replace"]]
+    steps += [replace(to_oniguruma(old, python=True), new) for old, new in options["substitute"]]
     if options["whitespace"] == "remove":
         steps.append(replace(blank, ""))
     steps += [replace(alias["regex"], mark) for mark, alias in marked if not alias["special"]]
@@ -64,6 +72,7 @@ def _by_character(changes: Mapping[str, str]) -> list[Json]:
     return [replace(one_of(olds), new) for new, olds in sources.items()]
 
 
+@cache
 def _newer_decompositions(form: str) -> dict[str, str]:
     """Those that Python knows and the older tables of tokenizers do not."""
     from tokenizers.normalizers import NFKD

@@ -16,43 +16,46 @@ _SECONDS, _SECONDS_PER_CHARACTER = 2.0, 1e-5
 _MAX_REPEATS = 10**6  # The regex module unrolls counted repeats when it compiles them.
 
 
-def find_all(pattern: str, text: str, seconds: float = _SECONDS) -> list[tuple[int, int]]:
+def find_all(
+    pattern: str, text: str, seconds: float = _SECONDS, key: str = "pattern"
+) -> list[tuple[int, int]]:
     limit = seconds + _SECONDS_PER_CHARACTER * len(text)
     try:
         return [match.span() for match in regex.finditer(pattern, text, timeout=limit)]
     except TimeoutError:
         raise InputError(
-            f"vocabulary.pattern takes too long on {text[:40]!r}; "
+            f"vocabulary.{key} takes too long on {text[:40]!r}; "
             "rewrite it without a repeat inside a repeat"
         ) from None
 
 
-def check_pattern(pattern: str, tokens: Collection[str], origin: str) -> None:
+def check_pattern(pattern: str, tokens: Collection[str], origin: str, key: str = "pattern") -> None:
+    where = f"{origin}: vocabulary.{key}"
     counts = [int(count) or 1 for count in regex.findall(r"\{(\d{1,12})[,\d]*\}", pattern)]
     of_groups = [int(count) or 1 for count in regex.findall(r"\)\{(\d{1,12})", pattern)]
     if max(counts, default=1) * math.prod(of_groups) > _MAX_REPEATS:
-        raise InputError(f"{origin}: vocabulary.pattern: its repeat counts are too large")
+        raise InputError(f"{where}: its repeat counts are too large")
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError, OverflowError, ValueError) as error:
-        raise InputError(f"{origin}: vocabulary.pattern is not a valid regex: {error}") from None
+        raise InputError(f"{where} is not a valid regex: {error}") from None
     units = dict.fromkeys([*islice(tokens, 200), *pattern[:200], *string.printable])
     deadline = time.process_time() + _SECONDS
     texts = ["", *(unit[:20] * 60 + "☃" for unit in units)]
     for text in texts:
         try:
-            spans = find_all(pattern, text, max(deadline - time.process_time(), 0.001))
+            spans = find_all(pattern, text, max(deadline - time.process_time(), 0.001), key)
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
         if any(start == end for start, end in spans):
             raise InputError(
-                f"{origin}: vocabulary.pattern can match no text at all, which regex engines treat "
+                f"{where} can match no text at all, which regex engines treat "
                 "differently; make each branch match at least one character"
             )
-    _try_in_tokenizers(pattern, texts, origin)
+    _try_in_tokenizers(pattern, texts, where)
 
 
-def _try_in_tokenizers(pattern: str, texts: list[str], origin: str) -> None:
+def _try_in_tokenizers(pattern: str, texts: list[str], where: str) -> None:
     """Its engine has another syntax, and gives up on some patterns that Python runs quickly."""
     from tokenizers import Regex
     from tokenizers.pre_tokenizers import Split
@@ -68,6 +71,6 @@ def _try_in_tokenizers(pattern: str, texts: list[str], origin: str) -> None:
         raise
     except BaseException as error:  # A panic in Rust is no Exception.
         raise InputError(
-            f"{origin}: vocabulary.pattern does not run in tokenizers ({error}); rewrite it in "
+            f"{where} does not run in tokenizers ({error}); rewrite it in "
             "plainer syntax, and without a repeat inside a repeat"
         ) from None
