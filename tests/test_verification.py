@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import tracemalloc
 
 import pytest
@@ -10,9 +11,10 @@ from samples import ranks_file, write
 
 import tokenkiln
 from tokenkiln.folder import read_plan
-from tokenkiln.runtime_names import FAST, NO_CODE, SLOW
+from tokenkiln.runtime_names import FAST, NO_CODE, RUNTIMES, SLOW
 from tokenkiln.verification import run
 from tokenkiln.verification.corpus import batches, read_corpus
+from tokenkiln.verification.install import NotInstalledError, probe_command
 from tokenkiln.verification.report import Status
 from tokenkiln.verification.shrink import shrink
 
@@ -209,3 +211,18 @@ def test_shrinking_leaves_only_what_matters():
         return ["k" in text and "n" in text.partition("k")[2] for text in texts]
 
     assert shrink("the hot kiln is open " * 50, failing) == "kn"
+
+
+def test_installers_never_see_the_hub_token(monkeypatch, tmp_path):
+    seen = []
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    monkeypatch.setenv("TOKENKILN_CACHE", str(tmp_path))
+
+    def refuse(command, env, **options):
+        seen.append(env)
+        return subprocess.CompletedProcess(command, 1, "", "offline")
+
+    monkeypatch.setattr(subprocess, "run", refuse)
+    with pytest.raises(NotInstalledError, match="offline"):
+        probe_command(RUNTIMES["tokenizers-1"])
+    assert "PATH" in seen[0] and "secret" not in seen[0].values()

@@ -180,7 +180,10 @@ class Checks:
         ]
         texts = [sample, sample[0], self.suite.awkward[0][0][-100:]]
         calls = [{"text": text, **setting} for text, setting in product(texts, settings)]
-        self._as_first_load(check, calls, self.tokenizer.ask("call_in_full", calls=calls))
+        singles = [*sample, *(f"a{text}" for text in self.suite.plan.layout.added.values())][:40]
+        answers = self.tokenizer.ask("call_in_full", calls=calls)
+        answers += self.tokenizer.ask("by_method", texts=singles)
+        self._as_first_load(check, [*calls, *singles], answers)
 
     def chat(self, check: Check) -> None:
         chat = self.tokenizer.ask("chat", messages=_CHAT)

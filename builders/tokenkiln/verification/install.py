@@ -16,11 +16,17 @@ from tokenkiln.runtime_names import Runtime
 from tokenkiln.sources import sha256
 
 PROBES = Path(__file__).with_name("probes")
+_SECRETS = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_OIDC", "ACTIONS_ID_TOKEN", "HF_STORED_TOKENS")
 _FRESH_SECONDS = 24 * 3600
 
 
 class NotInstalledError(KilnError):
     """A runtime could not be set up."""
+
+
+def environment_without_secrets() -> dict[str, str]:
+    """For other people's code, which has no business with the user's Hub token."""
+    return {key: value for key, value in os.environ.items() if not key.startswith(_SECRETS)}
 
 
 def probe_command(runtime: Runtime) -> list[str]:
@@ -63,8 +69,9 @@ def _install(runtime: Runtime, home: Path, python: Path) -> None:
 
 
 def _run(*command: str) -> None:
-    # The caller's pins are for the caller's own environment.
-    environment = {k: v for k, v in os.environ.items() if k not in ("UV_CONSTRAINT", "UV_OVERRIDE")}
+    environment = environment_without_secrets()
+    for pins in ("UV_CONSTRAINT", "UV_OVERRIDE"):  # They are for the caller's own environment.
+        environment.pop(pins, None)
     done = subprocess.run(
         command, env=environment, capture_output=True, text=True, errors="replace", check=False
     )

@@ -1,7 +1,6 @@
 """Talk to a probe: a subprocess that loads folders in one runtime."""
 
 import json
-import os
 import subprocess
 import tempfile
 from contextlib import suppress
@@ -13,9 +12,7 @@ from typing import Any, Self
 
 from tokenkiln.errors import KilnError
 from tokenkiln.runtime_names import FILE, Runtime
-from tokenkiln.verification.install import probe_command
-
-_SECRETS = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_OIDC", "ACTIONS_ID_TOKEN", "HF_STORED_TOKENS")
+from tokenkiln.verification.install import environment_without_secrets, probe_command
 
 
 class ProbeError(KilnError):
@@ -35,7 +32,7 @@ class Probe:
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
         self._log = self.scratch / "log"
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(_SECRETS)} | {
+        environment = environment_without_secrets() | {
             "HF_HOME": str(self.scratch / "home"),
             "HF_MODULES_CACHE": str(self.scratch / "modules"),
             "HF_HUB_OFFLINE": "1",

@@ -197,9 +197,8 @@ class KilnTokenizerFast(KilnBase, PreTrainedTokenizerFast):  # type: ignore[misc
             fillers.update(input_ids=pad_id, token_type_ids=pad_type)
             padding = {"length": width, "direction": side, "pad_id": pad_id}
             padding.update(pad_token=str(self.pad_token), pad_type_id=pad_type)
-        if longest > self.model_max_length or width > self.model_max_length:
-            length = range(max(longest, width))
-            self._eventual_warn_about_too_long_sequence(length, limit, option("verbose", True))
+        length = range(max(longest, width))
+        self._eventual_warn_about_too_long_sequence(length, limit, option("verbose", True))
 
         tensors, data = option("return_tensors"), {}
         fill = as_array if tensors in ("np", "pt") and width >= longest > 0 else as_lists

@@ -110,6 +110,17 @@ def call_in_full(handle: str, calls: list[dict[str, Any]]) -> list[Any]:
     return each(shown, calls)
 
 
+def by_method(handle: str, texts: list[str]) -> list[Any]:
+    """`encode` and `tokenize` take other paths than a call does."""
+    tokenizer = LOADED[handle]
+
+    def answers(text: str) -> list[Any]:
+        cut = tokenizer.encode(text, truncation=True, max_length=99)
+        return [tokenizer.encode(text), cut, tokenizer.tokenize(text)]
+
+    return each(answers, texts)
+
+
 def _called(tokenizer: Any, arguments: dict[str, Any]) -> Any:
     if "padding_side" in signature(transformers.PreTrainedTokenizerBase.pad).parameters:
         return tokenizer(**arguments)
