@@ -198,3 +198,14 @@ def test_shipped_code_is_python_39_and_stands_alone(artifact):
             tree = ast.parse(path.read_bytes(), feature_version=(3, 9))
             imports = [n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)]
             assert "tokenkiln" not in "".join(map(ast.unparse, imports))
+
+
+def test_a_rebuild_says_which_ids_moved_and_follows_no_link(tmp_path):
+    folder = build(BYTES | {"special": {"pad": "<pad>"}}, tmp_path / "out")
+    (folder / "README.md").unlink()
+    (folder / "README.md").symlink_to(write(tmp_path / "notes", "private"))
+    options = Options(values={"special.bos": "<s>"})
+    [note] = tokenkiln.build(tmp_path / "spec.toml", folder, options, verify=False).notes
+    assert "'<pad>' from 256 to 257" in note
+    assert b"private" not in contents(folder).values()
+    assert (tmp_path / "notes").read_bytes() == b"private"

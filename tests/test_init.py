@@ -117,15 +117,29 @@ def test_a_broken_file_is_not_taken_for_a_token_list(text, message, tmp_path):
 
 @pytest.mark.parametrize("file", ["../notes", "{root}/notes", "link", ".env"])
 def test_a_strangers_spec_cannot_take_a_private_file_for_its_list(file, tmp_path):
-    gift, notes = tmp_path / "gift", write(tmp_path / "notes", "[UNK]\nprivate\n")
+    gift, notes = tmp_path / "gift", write(tmp_path / "notes", "very\nprivate\n")
     gift.mkdir()
     write(gift / ".env", notes.read_text())
     (gift / "link").symlink_to(notes)
-    vocabulary = f"kind = 'list'\nfile = '{file.format(root=tmp_path)}'"
+    vocabulary = f"kind = 'list'\nfile = '{file.format(root=tmp_path)}'\nunknown = 'drop'"
     spec = write(gift / "a.toml", f"name = 'a'\n[vocabulary]\n{vocabulary}")
     with pytest.raises(InputError, match="hidden or outside the spec's folder"):
         load_plan(spec)
-    assert load_plan(spec, Options(vocabulary=notes)).names == ["[UNK]", "private"]
+    assert load_plan(spec, Options(vocabulary=notes)).names == ["very", "private"]
+    for listed in (notes, gift / ".env"):
+        write(listed, "[UNK]\nA\n")
+    assert load_plan(spec).names == ["[UNK]", "A"]
+
+
+def test_a_named_pattern_is_only_for_ranks(tmp_path):
+    with pytest.raises(InputError, match="leave out --pattern"):
+        load_plan(write(tmp_path / "list", "[UNK]\nA\n"), Options(pattern="cl100k"))
+
+
+def test_utf16_without_a_mark_is_named(tmp_path):
+    (tmp_path / "list").write_bytes("[UNK]\nA\nC\n".encode("utf-16-le"))
+    with pytest.raises(InputError, match="save the file as UTF-8"):
+        load_plan(tmp_path / "list")
 
 
 def test_a_linked_template_is_read_only_from_the_hubs_cache(tmp_path):

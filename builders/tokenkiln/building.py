@@ -1,7 +1,9 @@
 """Source → verified folder."""
 
+import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,20 +48,36 @@ def build(
         )
     files = with_manifest(plan, render(plan))
     report = _verified(plan, files, runtimes, progress) if verify else None
-    notes = [
-        f"a file that you had edited is kept as {kept}" for kept in write_folder(folder, files)
-    ]
-    own_size = max(plan.family.pieces) + 1
-    if (
-        plan.spec.vocabulary.file
-        and plan.spec.vocabulary.kind != "bytes"
-        and plan.layout.size > own_size
-    ):
-        notes.append(
-            f"the source has {own_size:,} ids and this has {plan.layout.size:,}: a model made for "
-            f"the source needs a larger embedding: resize_token_embeddings({plan.layout.size})"
-        )
+    notes = [*_moved_since(folder, plan), *_for_the_model(plan)]
+    notes += [f"a file that you edited is kept as {kept}" for kept in write_folder(folder, files)]
     return Built(folder, plan, report, notes)
+
+
+def _moved_since(folder: Path, plan: Plan) -> Iterator[str]:
+    """A token with no stated id moves when another is listed before it."""
+    with suppress(OSError, ValueError, KeyError):  # There is no earlier build to compare with.
+        earlier = json.loads((folder / "tokenizer_config.json").read_bytes())
+        ids = {text: i for i, text in plan.layout.added.items()}
+        moves = [
+            f"{token['content']!r} from {old} to {new}"
+            for old, token in earlier["added_tokens_decoder"].items()
+            if (new := ids.get(token["content"], int(old))) != int(old)
+        ]
+        if moves:
+            yield f"since the last build, ids moved: {', '.join(moves[:5])}. State `id` to keep one"
+
+
+def _for_the_model(plan: Plan) -> Iterator[str]:
+    vocabulary, size, own_size = plan.spec.vocabulary, plan.layout.size, max(plan.family.pieces) + 1
+    if not vocabulary.file or vocabulary.kind == "bytes":
+        return
+    if vocabulary.offset or vocabulary.remap:
+        yield f"ids are not the source's: a model needs {size:,} embedding rows, in this order"
+    elif size > own_size:
+        yield (
+            f"the source has {own_size:,} ids and this has {size:,}: a model made for the source "
+            f"needs a larger embedding: resize_token_embeddings({size})"
+        )
 
 
 def _verified(

@@ -104,6 +104,8 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> list[Path]:
     owned, kept = owned_files(folder, files), {}
     with _writing_to(folder):
         for name in changed_files(folder, read_manifest(folder)) if owned else []:
+            if (folder / name).is_symlink():  # What it points to stays, and may be private.
+                continue
             if name in owned and (edited := (folder / name).read_bytes()) != files.get(name):
                 spares = (f"edited-{n}-{name}.txt" for n in count(1))
                 kept[next(spare for spare in spares if not (folder / spare).exists())] = edited

@@ -7,6 +7,8 @@ from typing import Any
 
 from tokenkiln.errors import InputError
 from tokenkiln.families import open_family
+from tokenkiln.families.listed import read_tokens
+from tokenkiln.families.patterns import NAMED_PATTERNS
 from tokenkiln.families.tokenizer_json.inheriting import inherit
 from tokenkiln.families.tokenizer_json.settings import read_settings
 from tokenkiln.folder import MANIFEST
@@ -68,7 +70,10 @@ def _refuse_stray_list(spec: Spec, path: Path, origin: str) -> None:
     file = spec.vocabulary.file
     if spec.vocabulary.kind != "list" or spec.vocabulary.sha256 or not file:
         return
-    if not file.startswith("hf://") and strays_from(find(file, path.parent, ()), path):
+    if file.startswith("hf://") or not strays_from(found := find(file, path.parent, ()), path):
+        return
+    # A file that lists [UNK], <pad> or the like was made to be a vocabulary.
+    if CONVENTIONAL.keys().isdisjoint(read_tokens(read_file(found), file, spec.vocabulary.aliases)):
         raise InputError(
             f"{origin}: vocabulary.file: {file} is hidden or outside the spec's folder, and would "
             "be copied into the tokenizer; if you mean that, pass it with --source, move it "
@@ -144,6 +149,8 @@ def _changed(spec: Spec, options: Options, origin: str) -> dict[str, Any]:
         for key in ("sha256", "tokens", "alphabet"):
             vocabulary.pop(key, None)
     if options.pattern is not None:
+        if options.pattern in NAMED_PATTERNS and spec.vocabulary.kind != "tiktoken":
+            raise InputError(f"{origin} is not tiktoken ranks, so leave out --pattern")
         vocabulary["pattern"] = options.pattern
     for text, place in options.special.items():
         special, token = data.setdefault("special", {}), {"text": text, "id": place}

@@ -11,6 +11,7 @@ from tokenkiln.errors import InputError
 from tokenkiln.limits import MAX_SOURCE_BYTES
 
 HUB_FILE = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?(?:/(?P<file>.+))?")
+_UTF_16 = re.compile(rb"\x00?(?:[ -~]\x00){3}")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _WEB_PAGE = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<!doctype html|<html[\s>].*<(?:head|body)\b.*</)", re.I | re.S
@@ -60,6 +61,8 @@ def refuse_stand_ins(data: bytes, path: Path) -> None:
 
 
 def decode_text(data: bytes, origin: str) -> str:
+    if _UTF_16.match(data):  # Which is valid UTF-8 as well, with other tokens.
+        raise InputError(f"{origin} is UTF-16, not UTF-8; save the file as UTF-8")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
