@@ -111,13 +111,19 @@ def test_pieces_with_an_offset_an_unmatched_prefix_and_a_renamed_symbol(adopted,
 
 
 @pytest.mark.parametrize(
-    ("name", "length"), [("Reversing", 2), ("Chunking", 901), ("Truncating", 21_001)]
+    ("name", "kind", "length"),
+    [
+        ("Reversing", "list", 2),
+        ("Chunking", "list", 901),
+        ("Truncating", "list", 21_001),
+        ("Ended", "bytes", 4),
+    ],
 )
-def test_what_does_not_fit_is_refused_with_the_shortest_text(adopted, tmp_path, name, length):
+def test_what_does_not_fit_is_refused_with_the_shortest_text(adopted, tmp_path, name, kind, length):
     with pytest.raises(NoFitError) as refusal:
         adopted(name)
     assert len(refusal.value.difference.text) == length
-    assert tomllib.loads(refusal.value.spec)["vocabulary"]["kind"] == "list"
+    assert tomllib.loads(refusal.value.spec)["vocabulary"]["kind"] == kind
     assert refusal.value.exit_status == 1
     assert not (tmp_path / "out").exists()
 
@@ -212,6 +218,9 @@ def test_the_class_is_found_by_the_config_or_by_being_the_only_one(tmp_path):
     assert found() == ("subwords", "Greedy")
     config.write_text('{"auto_map": {"AutoTokenizer": ["owner/repo--subwords.Ranked", null]}}')
     assert found() == ("subwords", "Ranked")
+    config.write_text('{"auto_map": {"AutoTokenizer": ["owner/repo--far.Far", null]}}')
+    with pytest.raises(InputError, match=r"owner/repo--far\.Far; copy it"):
+        found()
 
 
 @pytest.mark.matrix

@@ -7,16 +7,12 @@ import unicodedata
 from .plain import Listed
 from .subwords import Pieces
 
-IDEOGRAPHS = [(0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x2A6DF)]
-IDEOGRAPHS += [(0x2A700, 0x2CEAF), (0x2F800, 0x2FA1F)]
-
 
 def cleaned(letter):
     kind = unicodedata.category(letter)[0]
     if letter == "\ufffd" or (kind == "C" and letter not in "\t\n\r"):
         return ""
-    ideograph = any(first <= ord(letter) <= last for first, last in IDEOGRAPHS)
-    return f" {letter} " if ideograph or kind == "P" or letter in string.punctuation else letter
+    return f" {letter} " if kind == "P" or letter in string.punctuation else letter
 
 
 class Punctuated(Listed):

@@ -42,6 +42,11 @@ class Octets(ById):
         return [*first, 1]
 
 
+class Ended(Octets):
+    def build_inputs_with_special_tokens(self, first, second=None):
+        return first if first[-1:] == [1] else [*first, 1]
+
+
 class Greedy(ById):
     names = ("<s>", *PIECES)
 

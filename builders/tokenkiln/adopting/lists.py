@@ -112,6 +112,7 @@ def _join(frames: Frames) -> str:
 
 def _splittings(frames: Frames, tokens: list[str]) -> Iterator[dict[str, Any]]:
     yield from ({"split": split} for split in ("characters", "whitespace", "longest"))
+    yield {"unknown": "run", "whitespace": "separate"}  # Every token is in the parent's trie.
     original = frames.original
     for pattern in readings(original.patterns[:_MOST_PATTERNS]):
         yield from ({"pattern": pattern}, {"pattern": pattern, "unmatched": "drop"})
@@ -129,8 +130,8 @@ def rewritings(
 ) -> Iterator[dict[str, Any]]:
     """Replacements and aliases that might explain the original's ids for this short text.
 
-    They are few, and of one character or a string or regex in the code, or they could mimic any rule on
-    the texts tried and be wrong on the rest.
+    They are few, and of one character or a string or regex in the code, or they could mimic any
+    rule on the texts tried and be wrong on the rest.
     """
     vocabulary, plan = candidate.vocabulary, candidate.plan
     if vocabulary["kind"] != "list":

@@ -37,6 +37,8 @@ def find_marks(frames: Frames, more: Iterable[str] = ()) -> list[Mark]:
     stated_ids = original.ask("ids_of", tokens=texts)
     for n, (text, stated) in enumerate(zip(texts, stated_ids, strict=True)):
         alone, inside, left, right = answers[n * len(shapes) : (n + 1) * len(shapes)]
+        if alone == [] and frames.after[-1:] == [known.get(text)]:
+            alone = frames.after[-1:]  # It does not add an EOS that the text ends with.
         start = [*(plain or ()), *(alone or ())]
         matched = bool(alone and inside and len(alone) == 1 and inside[: len(start)] == start)
         matched = matched and inside != start and (alone != [unknown] or text in known)

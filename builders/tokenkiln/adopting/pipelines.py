@@ -31,6 +31,8 @@ def like_bert(frames: Frames) -> Iterator[Json]:
         return
     controls = where(lambda c: unicodedata.category(c)[0] == "C" and c not in "\t\n\r")
     alone = where(lambda c: c in string.punctuation or unicodedata.category(c)[0] == "P")
+    together, apart = frames.bodies(["一二", "一 二"])
+    alone += _IDEOGRAPHS if together == apart else ""
     whole = f"{START}{longest_of(facts.special)}{END}"
     vocab = {name: i for i, name in facts.names.items()} | facts.listed
     in_pieces = any(name.startswith("##") for name in vocab)
@@ -40,7 +42,7 @@ def like_bert(frames: Frames) -> Iterator[Json]:
         yield pipeline(
             model | {"vocab": vocab, "unk_token": facts.roles["unk"][0]},
             normalizers=[replace(f"[{controls}\ufffd]", ""), *normal_form(form), *folding],
-            pre_tokenizers=[split(BLANKS, "Removed"), split(f"{whole}|[{alone}{_IDEOGRAPHS}]")],
+            pre_tokenizers=[split(BLANKS, "Removed"), split(f"{whole}|[{alone}]")],
             decoders=[{"type": "WordPiece", "prefix": "##", "cleanup": False}],
         )
 

@@ -35,7 +35,8 @@ def find_class(folder: Path, files: list[Path], wanted: str | None) -> tuple[str
             return module, name
         if len(named := [key for key in classes if key[1] == name and not module]) == 1:
             return named[0]
-        if wanted or (module and not classes):
+        elsewhere = "--" in stated and all(name != found for _, found in classes)
+        if wanted or elsewhere or (module and not classes):
             raise InputError(f"{folder} has no Python file that defines {stated}; copy it there")
     parents = {base for bases in classes.values() for base in bases}
     family = {base for base in parents if "Tokenizer" in base or "Backend" in base}

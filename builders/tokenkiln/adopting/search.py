@@ -22,6 +22,7 @@ class Fit:
     corpora: Corpora
     wrong: list[str]  # Empty if it fits.
     share: float  # Of the quick texts, how many differ.
+    only_long: bool = False  # Then no other candidate would do better.
 
 
 def best_fit(original: Original, firsts: Iterable[Candidate], progress: Progress) -> Fit:
@@ -40,7 +41,7 @@ def best_fit(original: Original, firsts: Iterable[Candidate], progress: Progress
         if usable:
             progress(f"fitting a {usable[0].vocabulary['kind']} vocabulary")
             fits.append(_Search(original, usable).run())
-            if not fits[-1].wrong:
+            if not fits[-1].wrong or fits[-1].only_long:
                 return fits[-1]
     if not fits:
         cause = problems[0] if problems else "the original shows no vocabulary"
@@ -58,23 +59,25 @@ class _Search:
         self._known: dict[object, list[str] | None] = {}
 
     def run(self) -> Fit:
-        best = self.starts[0]
+        best, quick, fits = self.starts[0], self.texts, list[Fit]()
         for _ in range(_ROUNDS):
             self._known.clear()
             best = self._best([best, *self.starts])
-            wrong = self._wrong(best) or self._first_wrong(best)
-            if not wrong or set(wrong) <= set(self.texts):
+            if not (wrong := self._wrong(best) or self._first_wrong(best)):
+                best = self._with_separators(best) if self.corpora.stripping else best
+                return Fit(best, self.corpora, [], 0)
+            fit = Fit(best, self.corpora, wrong, len(self._differing(best, quick)) / len(quick))
+            fits.append(fit)
+            if set(wrong) <= set(self.texts):
                 break
             # What the quick texts missed joins them, and the search starts again.
             shortest = sorted(wrong, key=len)[:_NEW_TEXTS]
             shrunk = [best.shortest(self.original, text).text for text in shortest[:_SHRUNK]]
             if not (new := [text for text in [*shortest, *shrunk] if len(text) <= SHORT]):
-                break  # No setting depends on a text's length.
+                return replace(fit, only_long=True)  # No setting depends on a text's length.
             self.texts = list(dict.fromkeys([*self.texts, *new]))
-        if not wrong and self.corpora.stripping:
-            best = self._with_separators(best)
-        quick = self.corpora.quick()
-        return Fit(best, self.corpora, wrong, len(self._differing(best, quick)) / len(quick))
+        # Later rounds weigh one fault ever more, so the last is not always the closest.
+        return min(reversed(fits), key=lambda fit: fit.share)
 
     def _with_separators(self, best: Candidate) -> Candidate:
         """The texts that were set aside come back if some spec can match the original on them."""
