@@ -211,7 +211,7 @@ def test_the_class_is_found_by_the_config_or_by_being_the_only_one(tmp_path):
     shutil.copy(HANDWRITTEN / "plain.py", tmp_path)
     assert found() == ("plain", "Listed")
     shutil.copy(HANDWRITTEN / "subwords.py", tmp_path)
-    with pytest.raises(InputError, match=r"--class.*subwords\.Octets"):
+    with pytest.raises(InputError, match=r"--class.*subwords\.Greedy"):
         found()
     config = tmp_path / "tokenizer_config.json"
     config.write_text('{"tokenizer_class": "Greedy"}')
