@@ -34,6 +34,7 @@ def train(path: Path) -> Path:
         model_writer=model,
         model_type="bpe",
         vocab_size=1000,
+        normalization_rule_name="identity",
         character_coverage=1.0,
         num_threads=1,
         minloglevel=2,

@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
-import tomli_w
+import tomlkit
 import yaml
 from conftest import ARTIFACTS
 from samples import ranks_file, write
@@ -26,7 +26,7 @@ def contents(folder):
 
 def build(source, output, options=None):
     if isinstance(source, dict):
-        source = write(output.parent / "spec.toml", tomli_w.dumps(source))
+        source = write(output.parent / "spec.toml", tomlkit.dumps(source))
     return tokenkiln.build(source, output, options, verify=False).folder
 
 
@@ -100,7 +100,7 @@ def test_a_bad_spec_names_the_file_and_the_field(change, message, tmp_path):
 
 def test_a_failed_verification_exits_1_and_leaves_the_earlier_folder(kiln, tmp_path):
     before = contents(build(MOCK, tmp_path / "out"))
-    spec = write(tmp_path / "s", tomli_w.dumps(BYTES | {"example": [{"text": "a", "ids": [98]}]}))
+    spec = write(tmp_path / "s", tomlkit.dumps(BYTES | {"example": [{"text": "a", "ids": [98]}]}))
     done = kiln("build", spec, "-o", tmp_path / "out")
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "[98] ['b']" in done.stderr and "[97] ['a']" in done.stderr

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-import tomli_w
+import tomlkit
 from markdown_it import MarkdownIt
 from publishing_fixtures import LETTERS, SWAPPED, files_of
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("stand_in", "one_probe", "verification")
 
 def write_spec(folder, name, tokens=LETTERS, **more):
     spec = {"name": name, "vocabulary": {"kind": "list", "tokens": tokens}, **more}
-    (folder / f"{name}.toml").write_text(tomli_w.dumps(spec), encoding="utf-8")
+    (folder / f"{name}.toml").write_text(tomlkit.dumps(spec), encoding="utf-8")
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ FAULTS = {
         lambda d: d.update(normalizer={"type": "NFC"}),
         "awkward texts",
     ),
-    "normaliser lost": ("mn-bpe", JSON, lambda d: d.update(normalizer=None), "derived texts"),
+    "normaliser lost": ("mn-bpe", JSON, lambda d: d.update(normalizer=None), "awkward texts"),
     "wrong decoder": (
         "byte",
         JSON,
