@@ -24,7 +24,7 @@ $(BUILT): artifacts/built/%: artifacts/%.toml sources
 	$(BIN)/tokenkiln build $< -o $@
 
 test: $(ENV)
-	$(BIN)/pytest -n 2 -m 'not matrix'
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not matrix'
 
 matrix: $(ENV)
 	$(BIN)/pytest -n 2 -m matrix

@@ -1,11 +1,11 @@
 """Time and peak memory at a tenth of a large size and at all of it. Linear growth is about 10×."""
 
 import json
-import resource
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from measure import print_table
 
@@ -36,15 +36,18 @@ def _one(name: str, what: str, size: int) -> tuple[float, float]:
         text = text if what == "text" else "".join(filter(str.isalpha, text))
         text = (text * (size // len(text) + 1))[:size]
         tokenizer("warm up")
-    with open("/proc/self/statm") as statm:  # noqa: PTH123
-        before = int(statm.read().split()[1]) * resource.getpagesize()
+    Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
+    before = _peak_megabytes()
     start = time.process_time()
     if what == "tokens":
         tokenkiln.build(SCRATCH / "list.txt", SCRATCH / "list", verify=False)
     else:
         tokenizer(text)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return time.process_time() - start, (peak - before) / MB
+    return time.process_time() - start, _peak_megabytes() - before
+
+
+def _peak_megabytes() -> float:
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / MB
 
 
 def _rows() -> Iterator[list[str]]:

@@ -126,22 +126,22 @@ class SentencePieceEngine(Engine):
         tokenize, id_of = backend.model.tokenize, attrgetter("id")
         # Names that are no pieces, such as "<s>", are cut up so that the backend cannot find them.
         guarded, cut = re.compile(options["guarded"]), re.compile(options["cuts"]).split
-        alphabet = re.escape("".join(sorted(set("".join(self.piece_names)))))
-        unknown_runs = re.compile(f"[^{alphabet}]+")
+        word, inert, space = options["word"], options["inert"], options["space"]
+        if word and options["known"]:
+            # No piece spans unknown text, and what lies between recurs more often than words do.
+            # A run of it is one token, and is found as "".
+            letters = re.escape(options["known"].replace(space, ""))
+            word = f"({word.replace(f'[^{space}]', f'[{letters}]')})|[^{letters}{space}]+"
 
         def encode_words(words: Sequence[str]) -> Iterable[Iterable[int]]:
+            words = [word or inert for word in words]
             if guarded.search("".join(words)):
                 split = map(cut, map(self._disguise, words))
                 return [[t.id for part in parts for t in tokenize(part)] for parts in split]
             return (map(id_of, tokenize(word)) for word in words)
 
-        def prepared(text: str) -> str:
-            if options["byte_fallback"] or text.isascii():
-                return str(normalize(text))
-            return unknown_runs.sub(options["inert"], normalize(text))  # Each is one token.
-
-        words = _Words(options["word"], encode_words)
-        return lambda texts: words.encode(map(prepared, texts))
+        words = _Words(word, encode_words)
+        return lambda texts: words.encode(map(normalize, texts))
 
 
 class _Words(dict[str, tuple[int, ...]]):

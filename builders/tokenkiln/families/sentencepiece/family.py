@@ -12,7 +12,12 @@ from tokenkiln.families.sentencepiece.doubts import Conversion, Doubt, exposed, 
 from tokenkiln.families.sentencepiece.model import Piece, read_model
 from tokenkiln.families.sentencepiece.native import SentencePieceNative
 from tokenkiln.families.sentencepiece.renaming import respell
-from tokenkiln.families.sentencepiece.unigram import Guards, convert_unigram, find_guards
+from tokenkiln.families.sentencepiece.unigram import (
+    Guards,
+    convert_unigram,
+    find_guards,
+    known_characters,
+)
 from tokenkiln.families.sentencepiece.whitespace import markers_for, prepare, word_pattern
 from tokenkiln.families.sentencepiece.words import convert_words
 from tokenkiln.families.stages import Json, pipeline, replace
@@ -43,6 +48,7 @@ class SentencePieceFamily(Family):
             "byte_fallback": model.byte_fallback,
             "unigram": model.kind == "unigram",
             "word": word_pattern(model),
+            "known": known_characters(model),
             "inert": markers_for(model).lead,
         }
 

@@ -123,3 +123,11 @@ def _portable(score: float) -> float:
         if not fraction.isdigit() or float(whole + fraction) / 10 ** len(fraction) == nearby:
             return nearby
     return score
+
+
+def known_characters(model: Model) -> str | None:
+    """Those of the pieces, if each is a piece itself and any other is the unknown token."""
+    if model.kind != "unigram" or model.byte_fallback:
+        return None
+    characters = set("".join(model.real))
+    return "".join(sorted(characters)) if len(characters) > 1 and characters <= model.real else None
