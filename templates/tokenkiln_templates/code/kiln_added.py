@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 # Rust's \w, unlike Python's: these categories, the joiners, and letters in circles or squares.
@@ -22,13 +22,15 @@ class AddedTokens:
         self.pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
         self.initials = {text[0] for text in self.tokens}
 
-    def may_be_in(self, text: str) -> bool:
-        return any(map(text.__contains__, self.initials))
+    def in_any(self, texts: Sequence[str]) -> bool:
+        # Looking for one character is much quicker than the pattern.
+        suspects = {text for first in self.initials for text in texts if first in text}
+        return any(map(self.pattern.search, suspects))
 
     def cut(self, text: str, split_special: bool) -> Iterator[str | int]:
         """The ids of the tokens, and the stretches of text between them."""
         done = 0
-        for match in self.pattern.finditer(text) if self.may_be_in(text) else ():
+        for match in self.pattern.finditer(text):
             (token_id, token), (start, end) = self.tokens[match[0]], match.span()
             neighbours = text[max(start - 1, 0) : start] + text[end : end + 1]
             if (split_special and token.special) or (

@@ -6,8 +6,6 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import repeat
-from operator import contains
 from typing import Any, Callable
 
 import numpy as np
@@ -79,7 +77,7 @@ class Lane:
             if not self.engine.refuses_surrogates:
                 for text in texts:
                     text.isascii() or text.encode()
-            if not any(any(map(contains, texts, repeat(first))) for first in self.added.initials):
+            if not self.added.in_any(texts):
                 return self.encoder(texts)
             cut = [list(self.added.cut(text, split_special)) for text in texts]
             between = iter(self.encoder([p for parts in cut for p in parts if isinstance(p, str)]))
