@@ -102,3 +102,12 @@ def test_without_sentencepiece(monkeypatch):
     assert engine.fast_encoder(tokenizer, planned.layout.id_of) is None
     with pytest.raises(ImportError, match="pip install sentencepiece"):
         engine.encode("a")
+
+
+def test_an_unknown_character_ties_anywhere_in_a_run_of_itself():
+    planned = plan_of(model_of("unigram", PIECES | {"xx": -3.0}))
+    unk, xx, aa = map(planned.names.index, ("<unk>", "xx", "aa"))
+    near_tie = planned.family.native().near_tie
+    assert near_tie([xx, unk], [unk, xx])
+    assert not near_tie([xx, unk], [xx])
+    assert not near_tie([aa, unk], [unk, aa])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice, product
+from itertools import chain, groupby, islice, product
 
 from tokenkiln.families.base import Native
 from tokenkiln.families.sentencepiece.model import Model, Piece
@@ -86,7 +86,9 @@ class SentencePieceNative(Native):
             return False
         if not all(0 <= i < len(self._entries) for i in chain(expected, actual)):
             return False
-        ours, theirs = [self._entries[i] for i in expected], [self._entries[i] for i in actual]
+        ours, theirs = (
+            [self._entries[i] for i in self._unknown_last(ids)] for ids in (expected, actual)
+        )
         if b"".join(text for text, _ in ours) != b"".join(text for text, _ in theirs):
             return False
         total = largest = gap = 0.0
@@ -105,6 +107,22 @@ class SentencePieceNative(Native):
                     return False
                 gap, steps = 0.0, 0
         return True
+
+    def _unknown_last(self, ids: Sequence[int]) -> Iterator[int]:
+        """Where "xx" is a piece and "x" is not, the odd "x" of a run ties at every place in it."""
+        unknown = self.model.processor.unk_id()
+        for in_run, group in groupby(ids, lambda i: i == unknown or i in self._runs_of_unknown):
+            run = list(group)
+            if in_run and unknown in run:
+                run = [*(i for i in run if i != unknown), unknown]
+            yield from run
+
+    @cached_property
+    def _runs_of_unknown(self) -> set[int]:
+        texts, real = (piece.piece for piece in self.model.proto.pieces), self.model.real
+        return {
+            i for i, t in enumerate(texts) if t in real and set(t) == {t[0]} and t[0] not in real
+        }
 
     @cached_property
     def _entries(self) -> list[tuple[bytes, float]]:
